@@ -1,0 +1,87 @@
+cmake_minimum_required(VERSION 3.25)
+project(gpudiag VERSION 0.1.0 DESCRIPTION "GPU correctness diagnostics" LANGUAGES CXX)
+
+option(GPUDIAG_CUDA "Build the GPU code; without it only the CPU control runs" ON)
+option(GPUDIAG_TESTS "Build the tests" ON)
+option(GPUDIAG_WERROR "Treat warnings in the source as errors" OFF)
+option(GPUDIAG_SANITIZE "Build host code with ASan and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(GPUDIAG_CUDA)
+  find_package(CUDAToolkit 12.0 REQUIRED)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Machine code for each generation, since a driver cannot load PTX that is newer than itself.
+    # Cards after the last of them get its PTX.
+    set(architectures 75 80 90)
+    if(CUDAToolkit_VERSION VERSION_LESS 13.0)
+      list(PREPEND architectures 50 60 70)
+    endif()
+    if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+      list(APPEND architectures 100 120)
+    endif()
+    list(POP_BACK architectures newest)
+    list(TRANSFORM architectures APPEND -real)
+    set(CMAKE_CUDA_ARCHITECTURES ${architectures} ${newest} CACHE STRING "GPUs to build for")
+  endif()
+  enable_language(CUDA)
+else()
+  message(STATUS "This build has no CUDA: it runs the CPU control, and cannot check a GPU")
+endif()
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 REQUIRED)
+set(BLA_VENDOR OpenBLAS)
+find_package(BLAS REQUIRED)
+find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
+
+# What all our code is compiled with. The CPU repeats the GPU's arithmetic to the bit, so the
+# compiler must not fuse operations by itself.
+add_library(gpudiag_options INTERFACE)
+target_compile_features(gpudiag_options INTERFACE cxx_std_20)
+target_include_directories(gpudiag_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(gpudiag_options INTERFACE GPUDIAG_WITH_CUDA=$<BOOL:${GPUDIAG_CUDA}>)
+target_compile_options(gpudiag_options INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fopenmp-simd>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr;--fmad=false>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>")
+target_link_libraries(gpudiag_options INTERFACE fmt::fmt-header-only Threads::Threads)
+if(GPUDIAG_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_options(gpudiag_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${sanitizers}>")
+  target_compile_definitions(gpudiag_options INTERFACE _GLIBCXX_ASSERTIONS)
+  target_link_options(gpudiag_options INTERFACE ${sanitizers})
+endif()
+
+# Designated initialisers leave members at their defaults on purpose, and GCC 12's -Wrestrict
+# misfires inside std::string (GCC bug 105329).
+add_library(gpudiag_warnings INTERFACE)
+target_compile_options(gpudiag_warnings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wold-style-cast>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wno-sign-conversion;-Wno-missing-field-initializers>"
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+if(GPUDIAG_WERROR)
+  target_compile_options(gpudiag_warnings INTERFACE
+    $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
+endif()
+
+add_subdirectory(kernels)
+add_subdirectory(checks)
+add_subdirectory(apps/gpudiag)
+
+if(GPUDIAG_CUDA)
+  add_subdirectory(scripts/baselines EXCLUDE_FROM_ALL)
+endif()
+
+if(GPUDIAG_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

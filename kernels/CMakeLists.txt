@@ -1,0 +1,43 @@
+add_library(gpudiag_kernels STATIC
+  base/dtype.cpp
+  base/fault.cpp
+  base/host_linux.cpp
+  base/progress.cpp
+  base/text.cpp
+  base/thread_pool.cpp
+  matmul/control.cpp
+  matmul/product.cpp
+  matmul/slices.cpp
+  runtime/cpu_backend.cpp
+  runtime/device.cpp
+  runtime/gpus.cpp
+  runtime/launch_plan.cpp
+  runtime/libraries.cpp
+  runtime/saboteur.cpp
+  runtime/shared_library_posix.cpp
+  runtime/telemetry.cpp)
+target_link_libraries(gpudiag_kernels
+  PUBLIC gpudiag_options
+  PRIVATE gpudiag_warnings ${CMAKE_DL_LIBS})
+
+if(GPUDIAG_CUDA)
+  target_sources(gpudiag_kernels PRIVATE
+    matmul/cublas.cpp
+    matmul/kernels.cu
+    runtime/basic_kernels.cu
+    runtime/cuda_backend.cpp
+    runtime/cuda_check.cpp)
+  # cuBLAS, cuSOLVER and NVML are loaded at first use: only their headers are needed here.
+  target_link_libraries(gpudiag_kernels PRIVATE CUDA::cudart_static)
+  find_path(NVML_INCLUDE_DIR nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/.deps/nvml)
+  if(NVML_INCLUDE_DIR)
+    target_include_directories(gpudiag_kernels SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
+  else()
+    message(STATUS "No nvml.h: this build cannot read the driver's version or the GPU's clocks")
+  endif()
+endif()
+
+set_property(SOURCE runtime/telemetry.cpp PROPERTY COMPILE_DEFINITIONS
+  GPUDIAG_WITH_NVML=$<AND:$<BOOL:${GPUDIAG_CUDA}>,$<BOOL:${NVML_INCLUDE_DIR}>>)
+set_property(SOURCE runtime/libraries.cpp PROPERTY COMPILE_DEFINITIONS
+  GPUDIAG_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")

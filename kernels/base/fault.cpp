@@ -1,0 +1,42 @@
+#include "kernels/base/fault.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "kernels/base/error.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag {
+
+Fault parse_fault(std::string_view text) {
+    const auto parts = split(text, ':');
+    const auto kind = from_name<FaultKind>(parts.front());
+    if (!kind) {
+        throw UsageError(fmt::format("'{}' is not one of {}", text, fmt::join(fault_names, ", ")));
+    }
+    Fault fault{.kind = *kind};
+    if (*kind == FaultKind::bit_flip && parts.size() == 3) {
+        fault.index = to_number<std::size_t>(parts[1]);
+        fault.bit = to_number<unsigned>(parts[2]);
+    } else if (*kind == FaultKind::faulty_sm && parts.size() == 2) {
+        fault.sm = to_number<SmId>(parts[1]);
+    }
+    const bool has_place = (fault.index && fault.bit && *fault.bit < 64) || fault.sm;
+    if (parts.size() > 1 && !has_place) {
+        throw UsageError(fmt::format(
+            "'{}' is not NAME, bit-flip:INDEX:BIT (with BIT from 0 to 63) or faulty-sm:N", text));
+    }
+    return fault;
+}
+
+std::string to_string(const Fault& fault) {
+    if (fault.index && fault.bit) {
+        return fmt::format("{}:{}:{}", name_of(fault.kind), *fault.index, *fault.bit);
+    }
+    if (fault.sm) {
+        return fmt::format("{}:{}", name_of(fault.kind), *fault.sm);
+    }
+    return std::string(name_of(fault.kind));
+}
+
+}  // namespace gpudiag

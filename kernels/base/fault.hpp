@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "kernels/base/names.hpp"
+#include "kernels/base/sm_map.hpp"
+
+namespace gpudiag {
+
+// clang-format off
+enum class FaultKind : std::uint8_t {
+    bit_flip, nan, not_run, tail_unwritten, short_copy, out_of_bounds, launch_rejected,
+    reduced_precision, faulty_sm, intermittent, hang, crash, idle_slowdown,
+};
+inline constexpr auto fault_names = std::to_array<std::string_view>({
+    "bit-flip", "nan", "not-run", "tail-unwritten", "short-copy", "out-of-bounds", "launch-rejected",
+    "reduced-precision", "faulty-sm", "intermittent", "hang", "crash", "idle-slowdown",
+});
+// clang-format on
+constexpr Names names_of(FaultKind /*tag*/) { return fault_names; }
+
+/// A mistake to make on purpose. What is left open, the device chooses.
+struct Fault {
+    FaultKind kind = FaultKind::bit_flip;
+    std::optional<std::size_t> index;
+    std::optional<unsigned> bit;
+    std::optional<SmId> sm;
+};
+
+/// Reads NAME, bit-flip:INDEX:BIT or faulty-sm:N. Throws `UsageError`.
+Fault parse_fault(std::string_view text);
+
+std::string to_string(const Fault& fault);
+
+}  // namespace gpudiag

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+namespace gpudiag {
+
+/// Memory for `std::free`, in huge pages where it is large. Throws `std::bad_alloc`.
+void* allocate_host(std::size_t bytes);
+
+/// What a process may use of this machine.
+struct HostShare {
+    std::size_t threads = 1;
+    std::size_t bytes = 0;
+};
+
+/// The cores and the free memory, within the limits of this process and its control groups.
+/// `root` is where /proc and /sys are found.
+HostShare available_on_host(const std::filesystem::path& root = "/");
+
+}  // namespace gpudiag

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+namespace gpudiag {
+
+static_assert(sizeof(std::size_t) == 8, "counts and indexes pass 2^32");
+
+/// The indexes from `begin` up to, and without, `end`.
+struct Range {
+    std::size_t begin = 0;
+    std::size_t end = 0;
+
+    [[nodiscard]] constexpr std::size_t size() const { return end - begin; }
+    bool operator==(const Range&) const = default;
+};
+
+constexpr std::size_t ceil_div(std::size_t count, std::size_t step) {
+    return (count + step - 1) / step;
+}
+
+constexpr std::size_t round_up(std::size_t count, std::size_t step) {
+    return ceil_div(count, step) * step;
+}
+
+/// Piece number `index` when `count` things are cut into pieces of `step`.
+constexpr Range piece_of(std::size_t count, std::size_t step, std::size_t index) {
+    return {.begin = index * step, .end = std::min(count, (index + 1) * step)};
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,211 @@
+#include "kernels/matmul/cublas.hpp"
+
+#include <cublasLt.h>
+#include <cublas_v2.h>
+#include <fmt/format.h>
+
+#include "kernels/base/error.hpp"
+#include "kernels/runtime/cuda_check.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+/// How cuBLAS names a type's arithmetic, and the first compute capability that has it.
+struct Arithmetic {
+    cudaDataType_t operands;
+    cudaDataType_t result;
+    cublasComputeType_t sums;
+    int since;
+};
+
+Arithmetic arithmetic_of(Dtype type) {
+    switch (type) {
+        case Dtype::fp64: return {CUDA_R_64F, CUDA_R_64F, CUBLAS_COMPUTE_64F, 50};
+        case Dtype::tf32: return {CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32, 80};
+        case Dtype::fp16: return {CUDA_R_16F, CUDA_R_32F, CUBLAS_COMPUTE_32F, 50};
+        case Dtype::bf16: return {CUDA_R_16BF, CUDA_R_32F, CUBLAS_COMPUTE_32F, 80};
+        case Dtype::fp8: return {CUDA_R_8F_E4M3, CUDA_R_32F, CUBLAS_COMPUTE_32F, 89};
+        case Dtype::int8: return {CUDA_R_8I, CUDA_R_32I, CUBLAS_COMPUTE_32I, 61};
+        default: return {CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F, 50};
+    }
+}
+
+Problem meaning_of(cublasStatus_t status) {
+    switch (status) {
+        case CUBLAS_STATUS_NOT_SUPPORTED:
+        case CUBLAS_STATUS_ARCH_MISMATCH:
+            return {.cause = Cause::unsupported,
+                    .summary = "cuBLAS does not offer this product on this card",
+                    .advice = "try another shape or type, or a newer cuBLAS"};
+        case CUBLAS_STATUS_ALLOC_FAILED:
+        case CUBLAS_STATUS_NOT_INITIALIZED:
+            return {.cause = Cause::out_of_memory,
+                    .summary = "cuBLAS could not get the resources that it needs",
+                    .advice = "see in nvidia-smi who holds the GPU's memory"};
+        default:
+            // The CUDA error behind it is hidden, and may be one that spoils the context.
+            return {.cause = Cause::cuda_error,
+                    .summary = "a cuBLAS call failed",
+                    .advice = "run with --impl kernel to see if the card works without cuBLAS",
+                    .sticky = true};
+    }
+}
+
+/// 0 or 1, in the type that the sums have.
+const void* scalar(cudaDataType_t type, bool one) {
+    static constexpr std::array<float, 2> floats{0, 1};
+    static constexpr std::array<double, 2> doubles{0, 1};
+    static constexpr std::array<std::int32_t, 2> integers{0, 1};
+    const std::size_t which = one ? 1 : 0;
+    if (type == CUDA_R_64F) {
+        return &doubles.at(which);
+    }
+    return type == CUDA_R_32I ? static_cast<const void*>(&integers.at(which)) : &floats.at(which);
+}
+
+cublasOperation_t operation_for(const Layout& layout) {
+    return layout.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+}
+
+constexpr std::int64_t wide(std::size_t count) { return static_cast<std::int64_t>(count); }
+
+/// Calls a function of the loaded library, and checks its status.
+#define GPUDIAG_CUBLAS(name, ...) verify(GPUDIAG_FUNCTION(library_, name)(__VA_ARGS__), #name)
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cublasStatus_t (*)(Handle)>;
+
+/// cuBLAS works by columns, and sees our row-major C as Cᵀ. So it is asked for Bᵀ · Aᵀ.
+class LoadedCublas final : public Cublas {
+public:
+    LoadedCublas(SharedLibrary library, Stream stream, Arithmetic arithmetic,
+                 Buffer<std::byte> workspace)
+        : library_(std::move(library)),
+          stream_(stream),
+          arithmetic_(arithmetic),
+          workspace_(std::move(workspace)),
+          handle_(nullptr, GPUDIAG_FUNCTION(library_, cublasDestroy_v2)) {
+        cublasHandle_t handle = nullptr;
+        GPUDIAG_CUBLAS(cublasCreate_v2, &handle);
+        handle_.reset(handle);
+        GPUDIAG_CUBLAS(cublasSetStream_v2, handle, stream);
+        GPUDIAG_CUBLAS(cublasSetMathMode, handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    }
+
+    void multiply(const Piece<void, void>& piece) override {
+        if (arithmetic_.operands == CUDA_R_8F_E4M3) {
+            multiply_with_lt(piece);
+            return;
+        }
+        const auto& [a, b, c, sms, extent] = piece;
+        const auto [in, out, sums, since] = arithmetic_;
+        if (extent.batches == 1) {
+            GPUDIAG_CUBLAS(cublasGemmEx_64, handle_.get(), operation_for(b.layout),
+                           operation_for(a.layout), wide(extent.cols), wide(extent.rows),
+                           wide(extent.depth), scalar(out, true), b.data, in, wide(b.layout.pitch),
+                           a.data, in, wide(a.layout.pitch), scalar(out, extent.resume), c.data,
+                           out, wide(c.layout.pitch), sums, CUBLAS_GEMM_DEFAULT);
+            return;
+        }
+        GPUDIAG_CUBLAS(cublasGemmStridedBatchedEx_64, handle_.get(), operation_for(b.layout),
+                       operation_for(a.layout), wide(extent.cols), wide(extent.rows),
+                       wide(extent.depth), scalar(out, true), b.data, in, wide(b.layout.pitch),
+                       wide(b.layout.batch_stride), a.data, in, wide(a.layout.pitch),
+                       wide(a.layout.batch_stride), scalar(out, extent.resume), c.data, out,
+                       wide(c.layout.pitch), wide(c.layout.batch_stride), wide(extent.batches),
+                       sums, CUBLAS_GEMM_DEFAULT);
+    }
+
+    void crop(Matrices<void> to, Matrices<void> from, const Extent& extent) override {
+        check(cudaMemcpy2DAsync(to.data, to.layout.pitch * 4, from.data, from.layout.pitch * 4,
+                                extent.cols * 4, extent.batches * extent.rows,
+                                cudaMemcpyDeviceToDevice, stream_),
+              "cudaMemcpy2DAsync");
+    }
+
+private:
+    void verify(cublasStatus_t status, std::string_view call,
+                std::source_location where = std::source_location::current()) const {
+        if (status != CUBLAS_STATUS_SUCCESS) {
+            Problem problem = meaning_of(status);
+            problem.evidence = fmt::format("{} returned {} at {}.", call,
+                                           GPUDIAG_FUNCTION(library_, cublasGetStatusName)(status),
+                                           place_of(where));
+            throw Error(std::move(problem));
+        }
+    }
+
+    /// A batch of `lines` contiguous runs of `length` values.
+    [[nodiscard]] Owned<cublasLtMatrixLayout_t> describe(cudaDataType_t type, std::size_t length,
+                                                         std::size_t lines, const Layout& layout,
+                                                         std::size_t batches) const {
+        cublasLtMatrixLayout_t raw = nullptr;
+        GPUDIAG_CUBLAS(cublasLtMatrixLayoutCreate, &raw, type, length, lines, wide(layout.pitch));
+        Owned<cublasLtMatrixLayout_t> owned(
+            raw, GPUDIAG_FUNCTION(library_, cublasLtMatrixLayoutDestroy));
+        const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
+            GPUDIAG_CUBLAS(cublasLtMatrixLayoutSetAttribute, raw, attribute, &value, sizeof value);
+        };
+        set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(batches));
+        set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, wide(layout.batch_stride));
+        return owned;
+    }
+
+    /// Only cuBLASLt has fp8. A cuBLAS handle is also a handle for it.
+    void multiply_with_lt(const Piece<void, void>& piece) {
+        const auto& [a, b, c, sms, extent] = piece;
+        const auto [in, out, sums, since] = arithmetic_;
+        cublasLtMatmulDesc_t raw = nullptr;
+        GPUDIAG_CUBLAS(cublasLtMatmulDescCreate, &raw, sums, out);
+        const Owned<cublasLtMatmulDesc_t> product(
+            raw, GPUDIAG_FUNCTION(library_, cublasLtMatmulDescDestroy));
+        const cublasOperation_t transposed = CUBLAS_OP_T;
+        GPUDIAG_CUBLAS(cublasLtMatmulDescSetAttribute, raw, CUBLASLT_MATMUL_DESC_TRANSA,
+                       &transposed, sizeof transposed);
+        const auto b_shape = describe(in, extent.depth, extent.cols, b.layout, extent.batches);
+        const auto a_shape = describe(in, extent.depth, extent.rows, a.layout, extent.batches);
+        const auto c_shape = describe(out, extent.cols, extent.rows, c.layout, extent.batches);
+        GPUDIAG_CUBLAS(cublasLtMatmul, reinterpret_cast<cublasLtHandle_t>(handle_.get()), raw,
+                       scalar(out, true), b.data, b_shape.get(), a.data, a_shape.get(),
+                       scalar(out, extent.resume), c.data, c_shape.get(), c.data, c_shape.get(),
+                       nullptr, workspace_.data(), workspace_.size(), stream_);
+    }
+
+    SharedLibrary library_;
+    Stream stream_;
+    Arithmetic arithmetic_;
+    Buffer<std::byte> workspace_;
+    Owned<cublasHandle_t> handle_;
+};
+
+/// What NVIDIA recommends for cuBLASLt on Hopper.
+constexpr std::size_t lt_workspace_bytes = std::size_t{32} << 20U;
+
+}  // namespace
+
+std::unique_ptr<Cublas> open_cublas(Device& device, Dtype type) {
+    Arithmetic arithmetic = arithmetic_of(type);
+    const int capability = device.facts().compute_capability;
+    if (capability < arithmetic.since) {
+        throw Error({.cause = Cause::unsupported,
+                     .summary = fmt::format("this card has no {} arithmetic", name_of(type)),
+                     .evidence = fmt::format(
+                         "It came with compute capability {:.1f}; this card has {:.1f}.",
+                         arithmetic.since / 10.0, capability / 10.0)});
+    }
+    if (type == Dtype::fp32 && device.saboteur().strikes(FaultKind::reduced_precision)) {
+        arithmetic = arithmetic_of(Dtype::tf32);
+    }
+    const SharedLibrary library = device.library(Library::cublas);
+    auto workspace = type == Dtype::fp8
+                         ? device.allocate<std::byte>("cuBLAS's workspace", lt_workspace_bytes)
+                         : Buffer<std::byte>();
+    std::unique_ptr<Cublas> cublas;
+    device.tracker().in_driver("starting cuBLAS", [&] {
+        cublas = std::make_unique<LoadedCublas>(library, device.backend().stream(), arithmetic,
+                                                std::move(workspace));
+    });
+    return cublas;
+}
+
+}  // namespace gpudiag::matmul

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "kernels/matmul/problem.hpp"
+#include "kernels/runtime/device.hpp"
+
+namespace gpudiag::matmul {
+
+/// For 8-bit operands cuBLAS wants k contiguous in both, and k and n in multiples of this.
+inline constexpr std::size_t byte_operand_multiple = 16;
+
+/// A handle on the device's stream, for products of one type. Its calls only queue work.
+class Cublas {
+public:
+    virtual ~Cublas() = default;
+    virtual void multiply(const Piece<void, void>& piece) = 0;
+
+    /// Copies the first `extent.cols` columns of a padded result of 4-byte values.
+    virtual void crop(Matrices<void> to, Matrices<void> from, const Extent& extent) = 0;
+};
+
+/// Throws `Error` if the library is missing or the card lacks the type.
+std::unique_ptr<Cublas> open_cublas(Device& device, Dtype type);
+
+}  // namespace gpudiag::matmul

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "kernels/matmul/problem.hpp"
+#include "kernels/runtime/device.hpp"
+
+namespace gpudiag::matmul {
+
+enum class Impl : std::uint8_t { kernel, cublas, plain };
+
+/// A and B on the host. Their values are numbers of the product's type, held in float or double.
+template <class V>
+struct Operands {
+    Shape shape;
+    HostArray<V> a_values;
+    HostArray<V> b_values;
+
+    [[nodiscard]] Matrices<const V> a() const {
+        return {a_values.data(), Layout::dense(shape.m, shape.k, shape.transpose_a)};
+    }
+    [[nodiscard]] Matrices<const V> b() const {
+        return {b_values.data(), Layout::dense(shape.k, shape.n, shape.transpose_b)};
+    }
+};
+
+/// What the host holds operands in, for results of type Out: float, double or int32.
+template <class Out>
+using ValueFor = std::conditional_t<std::is_same_v<Out, double>, double, float>;
+
+/// A product set up on a device, to be run any number of times.
+template <class Out>
+class Product {
+public:
+    virtual ~Product() = default;
+
+    virtual void load(const Operands<ValueFor<Out>>& operands) = 0;
+
+    /// Poisons C, multiplies and copies back. Every run is cut into the same launches.
+    virtual void run(Observation<Out>& into) = 0;
+
+    /// The same with other cuts, which moves the tiles to other multiprocessors.
+    virtual void run_shifted(Observation<Out>& into) = 0;
+};
+
+/// Our kernels have fp32 and fp64. Out is double for fp64, int32 for int8, and otherwise float.
+template <class Out>
+std::unique_ptr<Product<Out>> make_product(Device& device, const Shape& shape, Dtype type,
+                                           Impl impl);
+
+/// The device memory that `make_product` takes.
+double device_bytes(const Shape& shape, Dtype type);
+
+}  // namespace gpudiag::matmul

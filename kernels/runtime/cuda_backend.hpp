@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "kernels/base/progress.hpp"
+#include "kernels/runtime/backend.hpp"
+
+namespace gpudiag {
+
+/// Starts the driver, and describes every GPU that it offers. Makes no context.
+std::vector<DeviceFacts> list_cuda_devices();
+
+/// Makes the context, and proves that this build's kernels run on the card.
+std::unique_ptr<Backend> open_cuda_device(const DeviceFacts& facts);
+
+/// The version of the CUDA runtime that is built in.
+std::string cuda_runtime_version();
+
+}  // namespace gpudiag

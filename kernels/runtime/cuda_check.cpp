@@ -1,0 +1,142 @@
+#include "kernels/runtime/cuda_check.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/base/error.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag {
+namespace {
+
+/// After one of these the context is lost, and every later call fails too.
+bool is_sticky(cudaError_t status) {
+    constexpr std::array sticky{214, 220, 226, 700, 702, 710, 714, 715,
+                                716, 717, 718, 719, 721, 810, 911, 999};
+    return std::ranges::find(sticky, static_cast<int>(status)) != sticky.end();
+}
+
+/// CUDA gives one status for an old driver and for none; the version tells them apart.
+Problem insufficient_driver() {
+    int driver = 0;
+    if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
+        return {.cause = Cause::no_driver,
+                .summary = "no NVIDIA driver was found",
+                .evidence =
+                    "The driver's library, libcuda.so.1, cannot be loaded. The CUDA toolkit "
+                    "alone does not bring it.",
+                .advice =
+                    "install the NVIDIA driver and see that nvidia-smi works; start a "
+                    "container with --gpus all. Without a GPU, --device cpu shows how the "
+                    "check works."};
+    }
+    return {
+        .cause = Cause::driver_too_old,
+        .summary = "the NVIDIA driver is too old",
+        .evidence = fmt::format("It runs CUDA up to {}, and this gpudiag was built with {}.",
+                                cuda_version_text(driver), cuda_version_text(CUDART_VERSION)),
+        .advice = fmt::format("install driver {} or later", CUDART_VERSION >= 13000 ? 580 : 525)};
+}
+
+Problem meaning_of(cudaError_t status) {
+    const auto problem = [](Cause cause, const char* summary, const char* evidence,
+                            const char* advice) {
+        return Problem{.cause = cause, .summary = summary, .evidence = evidence, .advice = advice};
+    };
+    switch (status) {
+        case cudaErrorInsufficientDriver: return insufficient_driver();
+        case cudaErrorStubLibrary:
+            return problem(Cause::stub_library,
+                           "the toolkit's stub was loaded in the driver's place",
+                           "The libcuda in a stubs folder is only for linking.",
+                           "take the stubs folder out of LD_LIBRARY_PATH");
+        case cudaErrorSystemDriverMismatch:
+        case cudaErrorCompatNotSupportedOnDevice:
+            return problem(Cause::driver_mismatch, "the driver's parts do not match",
+                           "The kernel module and libcuda have different versions, as they do "
+                           "after an update.",
+                           "reboot; if that does not help, install the driver again");
+        case cudaErrorNoDevice:
+            return problem(Cause::no_device, "CUDA sees no GPU",
+                           "The driver is installed, and offers this process no device.",
+                           "see what nvidia-smi lists, and whether CUDA_VISIBLE_DEVICES hides it");
+        case cudaErrorDevicesUnavailable:
+            return problem(Cause::device_busy, "the GPU is taken",
+                           "It is in an exclusive or prohibited compute mode, and is not free.",
+                           "see in nvidia-smi who is using it, and try again later");
+        case cudaErrorNoKernelImageForDevice:
+        case cudaErrorUnsupportedPtxVersion:
+            return problem(Cause::no_kernel_image, "this build has no code for this GPU",
+                           "None of the architectures built in runs on this card and driver.",
+                           "build again with -DCMAKE_CUDA_ARCHITECTURES=native; cards before "
+                           "Turing need CUDA 12");
+        case cudaErrorMemoryAllocation:
+            return problem(Cause::out_of_memory, "the GPU has too little free memory",
+                           "An allocation was refused. Another program may hold the memory.",
+                           "see in nvidia-smi who is using it, or ask for a smaller size");
+        case cudaErrorLaunchTimeout:
+            return problem(Cause::watchdog, "the display watchdog stopped a kernel",
+                           "A kernel that was sized for a fraction of a second ran for seconds.",
+                           "close other programs that use the GPU, and run again");
+        case cudaErrorECCUncorrectable:
+            return problem(Cause::ecc_errors, "the GPU reported a memory error",
+                           "Its error correction found damage that it could not repair.",
+                           "read nvidia-smi -q -d ECC, and have the card checked");
+        case cudaErrorMpsClientTerminated:
+            return problem(Cause::interrupted, "the MPS server ended this process's work",
+                           "That is an operator's act, and says nothing about the card.",
+                           "run again");
+        default:
+            return {.cause = Cause::cuda_error,
+                    .summary = "a CUDA call failed",
+                    .evidence = fmt::format("CUDA says: {}.", cudaGetErrorString(status)),
+                    .advice = "run again, and look for lines with Xid in the kernel's log (dmesg)"};
+    }
+}
+
+[[noreturn]] void fail(Problem problem, cudaError_t status, std::string_view call,
+                       const std::source_location& where) {
+    static_cast<void>(cudaGetLastError());  // Or the next launch would be blamed for it too.
+    problem.sticky = is_sticky(status);
+    // With no driver the status's name, "insufficient driver", would only mislead.
+    if (problem.cause != Cause::no_driver) {
+        problem.evidence +=
+            fmt::format(" {} returned {} ({}) at {}.", call, cudaGetErrorName(status),
+                        static_cast<int>(status), place_of(where));
+    }
+    throw Error(std::move(problem));
+}
+
+}  // namespace
+
+void check(cudaError_t status, std::string_view call, std::source_location where) {
+    if (status != cudaSuccess) {
+        fail(meaning_of(status), status, call, where);
+    }
+}
+
+void check_launch(std::string_view kernel, LaunchShape shape, std::source_location where) {
+    const cudaError_t status = cudaGetLastError();
+    if (status == cudaSuccess) {
+        return;
+    }
+    Problem problem = meaning_of(status);
+    if (status == cudaErrorInvalidValue || status == cudaErrorInvalidConfiguration ||
+        status == cudaErrorLaunchOutOfResources) {
+        problem = {.cause = Cause::launch_rejected,
+                   .summary = "a kernel launch was rejected",
+                   .evidence = fmt::format("The card does not take {} of {}, so nothing ran.",
+                                           count_of(shape.blocks, "block"),
+                                           count_of(shape.threads, "thread")),
+                   .advice = "call cudaGetLastError() after every launch"};
+    }
+    fail(std::move(problem), status, fmt::format("The launch of {}", kernel), where);
+}
+
+std::string cuda_version_text(int version) {
+    return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <source_location>
+#include <string_view>
+
+#include "kernels/base/device_facts.hpp"
+
+namespace gpudiag {
+
+/// Throws an `Error` that gives the call, its place and what the status means.
+void check(cudaError_t status, std::string_view call,
+           std::source_location where = std::source_location::current());
+
+/// To follow every `<<<…>>>`, which returns no status of its own.
+void check_launch(std::string_view kernel, LaunchShape shape,
+                  std::source_location where = std::source_location::current());
+
+/// "13.0" for 13000.
+std::string cuda_version_text(int version);
+
+}  // namespace gpudiag

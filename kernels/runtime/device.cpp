@@ -1,0 +1,190 @@
+#include "kernels/runtime/device.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace gpudiag {
+namespace {
+
+/// Copies go in pieces, so that each is progress and a deadline need not guess the link's speed.
+constexpr std::size_t piece_bytes = std::size_t{64} << 20U;
+
+/// One lane of PCIe 1.0, as on a mining riser.
+constexpr double slowest_bytes_per_second = 250e6;
+
+void require_room(const Allocation& allocation, std::size_t bytes) {
+    if (bytes > allocation.bytes) {
+        throw std::logic_error("a copy is longer than " + allocation.name);
+    }
+}
+
+}  // namespace
+
+void Release::operator()(Allocation* allocation) const noexcept {
+    const std::unique_ptr<Allocation> owned(allocation);
+    device->release(*owned);
+}
+
+Device::Device(const Backend& opened, Tracker& tracker, DeviceServices services)
+    : tracker_(&tracker), services_(services) {
+    tracker.in_driver("making a stream", [&] { backend_ = opened.fork(); });
+}
+
+SharedLibrary Device::library(Library which) {
+    const auto pending = services_.libraries->fetch(which);
+    tracker_->in_driver("loading " + std::string(name_of(which)), [&] { pending.get(); });
+    return pending.get();
+}
+
+OwnedAllocation Device::allocate_bytes(std::string name, std::size_t bytes) {
+    std::byte* base = nullptr;
+    // Mapping memory takes the driver up to a second for 20 GB.
+    tracker_->on_device("allocating " + name, Seconds(static_cast<double>(bytes) / 20e9),
+                        [&] { base = backend_->allocate(Allocation::total_for(bytes)); });
+    OwnedAllocation allocation(
+        new Allocation{.name = std::move(name), .base = base, .bytes = bytes}, Release{this});
+    live_.push_back(allocation.get());
+    poison(*allocation);
+    return allocation;
+}
+
+void Device::release(const Allocation& allocation) noexcept {
+    std::erase(live_, &allocation);
+    try {
+        tracker_->on_device("freeing " + allocation.name, Seconds(1),
+                            [&] { backend_->release(allocation.base); });
+    } catch (...) {
+        failed_release_ = std::current_exception();
+    }
+}
+
+void Device::finish() {
+    if (failed_release_) {
+        std::rethrow_exception(std::exchange(failed_release_, nullptr));
+    }
+}
+
+void Device::in_pieces(const std::string& stage, std::size_t bytes,
+                       const std::function<void(Range)>& step) {
+    for (std::size_t i = 0; i < ceil_div(bytes, piece_bytes); ++i) {
+        const Range piece = piece_of(bytes, piece_bytes, i);
+        const Seconds expected(static_cast<double>(piece.size()) / slowest_bytes_per_second);
+        tracker_->on_device(stage, expected, [&] { step(piece); });
+    }
+}
+
+void Device::poison(const Allocation& allocation) {
+    const auto memory = allocation.whole();
+    in_pieces("poisoning " + allocation.name, memory.size(),
+              [&](Range piece) { backend_->poison(memory.subspan(piece.begin, piece.size())); });
+}
+
+void Device::upload_bytes(const Allocation& to, std::span<const std::byte> from) {
+    require_room(to, from.size());
+    const Stopwatch stopwatch;
+    in_pieces("uploading " + to.name, from.size(), [&](Range piece) {
+        backend_->upload(to.payload() + piece.begin, from.subspan(piece.begin, piece.size()));
+    });
+    copy_time_ += stopwatch.elapsed();
+}
+
+void Device::download_bytes(std::span<std::byte> to, const Allocation& from, std::size_t offset) {
+    require_room(from, offset + to.size());
+    const Stopwatch stopwatch;
+    in_pieces("downloading " + from.name, to.size(), [&](Range piece) {
+        backend_->download(to.subspan(piece.begin, piece.size()),
+                           from.payload() + offset + piece.begin);
+    });
+    copy_time_ += stopwatch.elapsed();
+}
+
+void Device::collect_bytes(std::span<std::byte> to, const Allocation& from, std::size_t offset,
+                           Dtype type, const SmMap* sms) {
+    require_room(from, offset + to.size());
+    // What the host still holds of an earlier run must not pass for this one's.
+    const std::span words(reinterpret_cast<std::uint32_t*>(to.data()), to.size() / 4);
+    pool().for_ranges(words.size(), 8 * light_work_step, [&](Range range) {
+        std::ranges::fill(words.subspan(range.begin, range.size()), poison_word);
+    });
+    const Output output{.data = from.payload() + offset,
+                        .size = to.size() / format_of(type).bytes,
+                        .type = type,
+                        .buffer_end = from.payload() + from.bytes,
+                        .sms = sms};
+    std::size_t bytes = 0;
+    tracker_->on_device("downloading " + from.name, {},
+                        [&] { bytes = saboteur().before_download(*backend_, output); });
+    download_bytes(to.first(bytes), from, offset);
+}
+
+SmMap Device::collect_sms(const Buffer<SmId>& from, const Tiling& tiling) {
+    SmMap map{.tiling = tiling, .sms = std::vector<SmId>(tiling.tiles())};
+    download(std::span(map.sms), from);
+    return map;
+}
+
+Seconds Device::run_split(const Work& work, LaunchPlan& plan,
+                          const std::function<void(Range)>& launch) {
+    const std::string stage = "running " + work.name;
+    std::size_t units = 0;
+    tracker_->on_device(stage, {}, [&] { units = saboteur().before_work(*backend_, work); });
+
+    const Seconds longest = tracker_->timeout().value_or(Seconds::max()) / 10;
+    Seconds total{};
+    Seconds previous{};
+    for (std::size_t index = 0;; ++index) {
+        Range range = plan.launch(index, work, previous, longest);
+        range.end = std::min(range.end, units);
+        if (range.begin >= range.end) {
+            return total;
+        }
+        const auto start = [&] {
+            backend_->begin();
+            launch(range);
+        };
+        // A kernel is loaded, and perhaps compiled, inside the call that first launches it.
+        if (facts().is_gpu()) {
+            tracker_->in_driver("launching " + work.name, start);
+        }
+        const double share = static_cast<double>(range.size()) / static_cast<double>(work.units);
+        tracker_->on_device(stage, std::max(previous, work.nominal_time * share), [&] {
+            if (!facts().is_gpu()) {
+                start();
+            }
+            previous = backend_->finish();
+        });
+        total += previous;
+    }
+}
+
+std::vector<GuardBreach> Device::inspect_guards() {
+    std::vector<GuardBreach> breaches;
+    std::vector<std::byte> zone(Allocation::guard_bytes);
+    tracker_->on_device("reading the guard zones", {}, [&] {
+        for (const Allocation* buffer : live_) {
+            for (const bool after : {false, true}) {
+                backend_->download(zone, after ? buffer->payload() + buffer->bytes : buffer->base);
+                if (auto breach =
+                        find_breach(buffer->name, after, zone, after ? buffer->bytes : 0)) {
+                    breaches.push_back(*std::move(breach));
+                }
+            }
+        }
+    });
+    return breaches;
+}
+
+std::optional<GuardBreach> find_breach(const std::string& buffer, bool after,
+                                       std::span<const std::byte> zone, std::size_t phase) {
+    GuardBreach breach{.buffer = buffer, .after = after};
+    for (std::size_t i = 0; i < zone.size(); ++i) {
+        if (zone[i] != poison_byte(phase + i)) {
+            ++breach.bytes;
+            breach.reach_bytes = std::max(breach.reach_bytes, after ? i + 1 : zone.size() - i);
+        }
+    }
+    return breach.bytes > 0 ? std::optional(breach) : std::nullopt;
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/base/observation.hpp"
+#include "kernels/base/progress.hpp"
+#include "kernels/base/thread_pool.hpp"
+#include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/libraries.hpp"
+#include "kernels/runtime/saboteur.hpp"
+
+namespace gpudiag {
+
+/// What the threads of one job share.
+struct DeviceServices {
+    ThreadPool* pool;
+    Libraries* libraries;
+    Saboteur* saboteur;
+};
+
+/// One thread's use of a GPU or of the CPU control. Every call is a stage under a deadline, and
+/// has finished when it returns.
+class Device {
+public:
+    /// Takes a queue of its own on the same device as `opened`.
+    Device(const Backend& opened, Tracker& tracker, DeviceServices services);
+    Device(const Device&) = delete;
+    Device& operator=(const Device&) = delete;
+    ~Device() = default;
+
+    /// The same device for the calling thread, which reports through `tracker`.
+    [[nodiscard]] Device fork(Tracker& tracker) const { return {*backend_, tracker, services_}; }
+
+    [[nodiscard]] const DeviceFacts& facts() const { return backend_->facts(); }
+    [[nodiscard]] Backend& backend() const { return *backend_; }
+    [[nodiscard]] Tracker& tracker() const { return *tracker_; }
+    [[nodiscard]] ThreadPool& pool() const { return *services_.pool; }
+    [[nodiscard]] Saboteur& saboteur() const { return *services_.saboteur; }
+    SharedLibrary library(Library which);
+
+    template <class T>
+    Buffer<T> allocate(std::string name, std::size_t count) {
+        return Buffer<T>(allocate_bytes(std::move(name), count * sizeof(T)));
+    }
+
+    template <class T>
+    void poison(const Buffer<T>& buffer) {
+        poison(buffer.allocation());
+    }
+
+    /// Copies operands to the start of a buffer.
+    template <class T>
+    void upload(const Buffer<T>& to, std::span<const T> from) {
+        if constexpr (std::is_floating_point_v<T>) {
+            if (const auto spoiled = saboteur().spoil_operands(from); !spoiled.empty()) {
+                return upload_bytes(to.allocation(), std::as_bytes(std::span(spoiled)));
+            }
+        }
+        upload_bytes(to.allocation(), std::as_bytes(from));
+    }
+
+    /// Copies back what is not itself under test, such as a status.
+    template <class T>
+    void download(std::span<T> to, const Buffer<T>& from) {
+        download_bytes(std::as_writable_bytes(to), from.allocation(), 0);
+    }
+
+    /// Copies back the values under test, from `offset` on, into poisoned host memory.
+    template <class T>
+    void collect(std::span<T> to, const Buffer<T>& from, const SmMap* sms = nullptr,
+                 std::size_t offset = 0) {
+        collect_bytes(std::as_writable_bytes(to), from.allocation(), offset * sizeof(T),
+                      dtype_of<T>(), sms);
+    }
+
+    /// Reads back the multiprocessors that a kernel noted for its tiles.
+    SmMap collect_sms(const Buffer<SmId>& from, const Tiling& tiling);
+
+    /// Runs the work in short launches, and returns the device's time for them all.
+    /// `on_gpu(Range, auto stream)` queues a launch, and `on_cpu(Range)` does the same work.
+    /// The first is generic so that a build without CUDA never compiles it.
+    template <class OnGpu, class OnCpu>
+    Seconds run(const Work& work, LaunchPlan& plan, [[maybe_unused]] OnGpu on_gpu, OnCpu on_cpu) {
+        if constexpr (built_with_cuda) {
+            if (facts().is_gpu()) {
+                return run_split(work, plan,
+                                 [&](Range units) { on_gpu(units, backend_->stream()); });
+            }
+        }
+        return run_split(work, plan, on_cpu);
+    }
+
+    /// What has been written around the buffers that exist now.
+    std::vector<GuardBreach> inspect_guards();
+
+    /// The time spent in uploads and downloads so far.
+    [[nodiscard]] Seconds copy_time() const { return copy_time_; }
+
+    /// Throws the error of a buffer that could not be freed, which its destructor had to keep.
+    void finish();
+
+private:
+    friend struct Release;
+
+    OwnedAllocation allocate_bytes(std::string name, std::size_t bytes);
+    void release(const Allocation& allocation) noexcept;
+    void poison(const Allocation& allocation);
+    void upload_bytes(const Allocation& to, std::span<const std::byte> from);
+    void download_bytes(std::span<std::byte> to, const Allocation& from, std::size_t offset);
+    void collect_bytes(std::span<std::byte> to, const Allocation& from, std::size_t offset,
+                       Dtype type, const SmMap* sms);
+    void in_pieces(const std::string& stage, std::size_t bytes,
+                   const std::function<void(Range)>& step);
+    Seconds run_split(const Work& work, LaunchPlan& plan, const std::function<void(Range)>& launch);
+
+    std::unique_ptr<Backend> backend_;
+    Tracker* tracker_;
+    DeviceServices services_;
+    std::vector<const Allocation*> live_;
+    std::exception_ptr failed_release_;
+    Seconds copy_time_{};
+};
+
+/// The damage in one guard zone, which starts `phase` bytes into the pattern of poison.
+std::optional<GuardBreach> find_breach(const std::string& buffer, bool after,
+                                       std::span<const std::byte> zone, std::size_t phase);
+
+}  // namespace gpudiag

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <source_location>
+#include <string_view>
+
+#include "kernels/runtime/backend.hpp"
+#include "kernels/runtime/cuda_check.hpp"
+
+namespace gpudiag {
+
+/// Which kernel is launched, how, and from where in the source.
+struct Launch {
+    std::string_view name;
+    Stream stream;
+    LaunchShape shape;
+    std::size_t shared_bytes = 0;
+    std::source_location where = std::source_location::current();
+};
+
+/// The only `<<<…>>>` in the program, so that no launch goes unchecked.
+template <class... Parameters, class... Arguments>
+void launch(const Launch& how, void (*kernel)(Parameters...), const Arguments&... arguments) {
+    kernel<<<static_cast<unsigned>(how.shape.blocks), static_cast<unsigned>(how.shape.threads),
+             how.shared_bytes, how.stream>>>(arguments...);
+    check_launch(how.name, how.shape, how.where);
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <future>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "kernels/base/progress.hpp"
+#include "kernels/runtime/shared_library.hpp"
+
+namespace gpudiag {
+
+enum class Library : std::uint8_t { cublas, cusolver };
+inline constexpr auto library_names = std::to_array<std::string_view>({"cuBLAS", "cuSOLVER"});
+constexpr Names names_of(Library /*tag*/) { return library_names; }
+
+/// The files to try for a library, best first. A `folder` from the user is the only place tried.
+std::vector<std::string> library_candidates(Library library, const DeviceFacts& gpu,
+                                            const std::string& folder);
+
+/// NVIDIA's maths libraries for one GPU, each loaded when it is first wanted.
+class Libraries {
+public:
+    Libraries(DeviceFacts gpu, std::string folder, Progress& progress)
+        : gpu_(std::move(gpu)), folder_(std::move(folder)), progress_(&progress) {}
+
+    /// Starts to load it in the background. `get()` on the result throws `Error` if it is missing.
+    std::shared_future<SharedLibrary> fetch(Library library);
+
+private:
+    [[nodiscard]] SharedLibrary load(Library library) const;
+
+    DeviceFacts gpu_;
+    std::string folder_;
+    Progress* progress_;
+    std::mutex mutex_;
+    std::map<Library, std::shared_future<SharedLibrary>> loads_;
+};
+
+}  // namespace gpudiag

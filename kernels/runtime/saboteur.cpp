@@ -1,0 +1,128 @@
+#include "kernels/runtime/saboteur.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "kernels/base/error.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag {
+namespace {
+
+/// How many values an overrun writes: well inside the guard zone.
+constexpr std::size_t overrun_values = 8;
+
+/// Replaces the bits of one value on the device.
+template <class Change>
+void change_value(Backend& backend, const Output& output, std::size_t index, Change change) {
+    const std::size_t width = format_of(output.type).bytes;
+    std::uint64_t bits = 0;
+    const auto bytes = std::as_writable_bytes(std::span(&bits, 1)).first(width);
+    backend.download(bytes, output.data + (index * width));
+    bits = change(bits);
+    backend.upload(output.data + (index * width), bytes);
+}
+
+/// Unless told otherwise: the top bit of the fraction, of a value that is at no boundary.
+void flip_bit(Backend& backend, const Output& output, std::optional<std::size_t> index,
+              std::optional<unsigned> bit) {
+    const NumberFormat format = format_of(output.type);
+    if (index.value_or(0) >= output.size || bit.value_or(0) >= format.bytes * 8) {
+        throw Error({.cause = Cause::bad_input,
+                     .summary = "the bit to flip does not exist",
+                     .evidence = fmt::format("The output has {} of {} bits.",
+                                             count_of(output.size, "value"), format.bytes * 8),
+                     .advice = "count INDEX and BIT from 0"});
+    }
+    const unsigned position = bit.value_or(format.is_integer() ? 4 : format.fraction_bits - 1);
+    change_value(backend, output, index.value_or(output.size * 5 / 13),
+                 [&](std::uint64_t bits) { return bits ^ (std::uint64_t{1} << position); });
+}
+
+/// As a grid size does that is divided without rounding up.
+std::size_t round_down_to_blocks(const Work& work) {
+    const std::size_t block = std::clamp<std::size_t>(std::bit_floor(work.units / 2), 1,
+                                                      std::max<std::size_t>(work.grain, 32));
+    return (work.units - 1) / block * block;
+}
+
+}  // namespace
+
+bool Saboteur::strikes(FaultKind kind) {
+    if (is(kind)) {
+        struck_ = true;
+    }
+    return is(kind);
+}
+
+template <class T>
+std::vector<T> Saboteur::spoil_operands(std::span<const T> values) {
+    if (!is(FaultKind::reduced_precision)) {
+        return {};
+    }
+    constexpr Dtype coarser = std::is_same_v<T, double> ? Dtype::fp32 : Dtype::tf32;
+    std::vector<T> rounded(values.begin(), values.end());
+    for (T& value : rounded) {
+        if (std::isfinite(value) && round_to(coarser, value) != value) {
+            value = static_cast<T>(round_to(coarser, value));
+            struck_ = true;
+        }
+    }
+    return rounded;
+}
+
+template std::vector<float> Saboteur::spoil_operands(std::span<const float>);
+template std::vector<double> Saboteur::spoil_operands(std::span<const double>);
+
+std::size_t Saboteur::before_work(Backend& backend, const Work& work) {
+    if (strikes(FaultKind::crash)) {
+        std::abort();
+    }
+    // Only the first thread to get here hangs; any others work on around it.
+    if (is(FaultKind::hang) && !struck_.exchange(true)) {
+        backend.block_for_ever();
+    }
+    if (strikes(FaultKind::launch_rejected)) {
+        backend.launch_empty({.threads = 2 * backend.facts().largest_launch.threads});
+    }
+    if (strikes(FaultKind::not_run)) {
+        return 0;
+    }
+    return strikes(FaultKind::tail_unwritten) ? round_down_to_blocks(work) : work.units;
+}
+
+std::size_t Saboteur::before_download(Backend& backend, const Output& output) {
+    const NumberFormat format = format_of(output.type);
+    if (fault_ && strikes(FaultKind::bit_flip)) {
+        flip_bit(backend, output, fault_->index, fault_->bit);
+    } else if (is(FaultKind::intermittent) && !struck_.exchange(true)) {
+        flip_bit(backend, output, std::nullopt, std::nullopt);
+    } else if (!format.is_integer() && strikes(FaultKind::nan)) {
+        // All bits but the sign: the NaN that a GPU's arithmetic makes.
+        change_value(backend, output, output.size * 5 / 13,
+                     [&](std::uint64_t) { return UINT64_MAX >> (65 - (format.bytes * 8)); });
+    } else if (strikes(FaultKind::out_of_bounds)) {
+        backend.upload(output.buffer_end, std::vector<std::byte>(overrun_values * format.bytes));
+    } else if (is(FaultKind::faulty_sm) && output.sms != nullptr && !output.sms->empty()) {
+        spoil_tiles(backend, output);
+    }
+    return strikes(FaultKind::short_copy) ? output.size : output.size * format.bytes;
+}
+
+void Saboteur::spoil_tiles(Backend& backend, const Output& output) {
+    const SmMap& map = *output.sms;
+    if (!chosen_sm_ && fault_) {
+        chosen_sm_ = fault_->sm.value_or(map.sms.front());
+    }
+    for (std::size_t tile = 0; tile < map.sms.size(); ++tile) {
+        if (map.sms[tile] == chosen_sm_) {
+            flip_bit(backend, output, map.tiling.first_index_of(tile), std::nullopt);
+            struck_ = true;
+        }
+    }
+}
+
+}  // namespace gpudiag

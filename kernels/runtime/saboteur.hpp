@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernels/base/dtype.hpp"
+#include "kernels/base/fault.hpp"
+#include "kernels/runtime/backend.hpp"
+#include "kernels/runtime/launch_plan.hpp"
+
+namespace gpudiag {
+
+/// Values of a result as they lie on the device, before they are copied back.
+struct Output {
+    std::byte* data = nullptr;
+    std::size_t size = 0;
+    Dtype type = Dtype::fp32;
+    std::byte* buffer_end = nullptr;
+    const SmMap* sms = nullptr;
+};
+
+/// Makes the mistake that `--inject` names, where a real one would happen. `Device` asks it at
+/// each such place; with no fault it changes nothing. All threads of a job share one.
+class Saboteur {
+public:
+    explicit Saboteur(std::optional<Fault> fault) : fault_(fault) {}
+
+    /// Whether the fault has found a place to happen.
+    [[nodiscard]] bool struck() const { return struck_; }
+
+    /// True, and counted as struck, if this is the fault. For those that only one workload has.
+    bool strikes(FaultKind kind);
+
+    /// The operands to upload instead of these, or nothing.
+    template <class T>
+    std::vector<T> spoil_operands(std::span<const T> values);
+
+    /// May hang, crash or be refused a launch. Returns how many of the units to run.
+    std::size_t before_work(Backend& backend, const Work& work);
+
+    /// May damage the values on the device. Returns how many bytes of them to copy back.
+    std::size_t before_download(Backend& backend, const Output& output);
+
+private:
+    [[nodiscard]] bool is(FaultKind kind) const { return fault_ && fault_->kind == kind; }
+    void spoil_tiles(Backend& backend, const Output& output);
+
+    std::optional<Fault> fault_;
+    std::optional<SmId> chosen_sm_;
+    std::atomic<bool> struck_ = false;
+};
+
+}  // namespace gpudiag
