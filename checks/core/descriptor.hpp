@@ -1,0 +1,60 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "checks/core/parameters.hpp"
+#include "checks/core/result.hpp"
+#include "kernels/base/fault.hpp"
+#include "kernels/runtime/libraries.hpp"
+
+namespace gpudiag {
+
+class Context;
+
+/// One thing that a check runs, and gives one result for.
+struct Case {
+    std::string name;
+    Params params;  ///< They select this case alone.
+    std::vector<Library> libraries;
+    bool optional = false;      ///< Not asked for by name: a missing library is a `skip`.
+    bool fresh_worker = false;  ///< It must be the first thing that its process does.
+};
+
+/// The most memory that a case holds at once. Doubles, so that an absurd size cannot overflow.
+struct Footprint {
+    double host_bytes = 0;
+    double device_bytes = 0;
+};
+
+/// All that the rest of the program knows about a check.
+struct Descriptor {
+    std::string name;
+    std::string question;
+    std::vector<std::string> examples;
+    std::vector<Parameter> parameters;
+    std::vector<FaultKind> faults;
+
+    /// The parameters that can be lowered to make a case fit in memory, in the order to try them.
+    std::vector<std::string> sizes;
+
+    /// A few words on the work, for a heading.
+    std::string (*title)(const Params&) = nullptr;
+
+    /// Throws `UsageError` if the parameters contradict each other.
+    std::vector<Case> (*cases)(const Params&) = nullptr;
+
+    Footprint (*footprint)(const Params&, std::size_t threads) = nullptr;
+
+    /// Runs one case, in a worker. Throws `Error` if it cannot be finished.
+    Result (*run)(Context&) = nullptr;
+
+    /// Optional: more cases to run on a device, given the result of one of `cases`.
+    std::vector<Case> (*follow_up)(const Case&, const Result&) = nullptr;
+
+    /// Optional: what one device's results say together, as paragraphs. It may amend findings.
+    std::vector<std::string> (*conclude)(std::span<Result>) = nullptr;
+};
+
+}  // namespace gpudiag

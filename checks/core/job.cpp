@@ -1,0 +1,87 @@
+#include "checks/core/job.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "kernels/base/text.hpp"
+
+namespace gpudiag {
+namespace {
+
+void require_meaning(const Descriptor& check, const Fault& fault) {
+    if (std::ranges::find(check.faults, fault.kind) != check.faults.end()) {
+        return;
+    }
+    std::vector<std::string> names;
+    names.reserve(check.faults.size());
+    for (const FaultKind kind : check.faults) {
+        names.emplace_back(name_of(kind));
+    }
+    throw UsageError(fmt::format("--inject: {} has no meaning for {}, which takes {}",
+                                 name_of(fault.kind), check.name, list_of(names)));
+}
+
+std::string reproduce_command(const Job& job, const std::string& device) {
+    const Settings& settings = job.settings;
+    std::vector<std::string> words = job.what.params.command_words();
+    const auto add = [&](const char* option, std::string value) {
+        words.emplace_back(option);
+        words.push_back(std::move(value));
+    };
+    add("--seed", std::to_string(settings.seed));
+    add("--device", device);
+    if (settings.repeat > 1) {
+        add("--repeat", std::to_string(settings.repeat));
+    }
+    if (settings.timeout) {
+        add("--timeout", fmt::format("{}s", settings.timeout->count()));
+    }
+    if (!settings.cuda_libs.empty()) {
+        add("--cuda-libs", settings.cuda_libs);
+    }
+    if (settings.fault) {
+        add("--inject", to_string(*settings.fault));
+    }
+    std::string command = "gpudiag " + job.check->name;
+    for (const std::string& word : words) {
+        command += " " + shell_word(word);
+    }
+    return command;
+}
+
+}  // namespace
+
+std::vector<Job> plan_jobs(const Descriptor& check, const Params& params,
+                           const Settings& settings) {
+    if (settings.fault) {
+        require_meaning(check, *settings.fault);
+    }
+    std::vector<Job> jobs;
+    for (Case& what : check.cases(params)) {
+        jobs.push_back(
+            {.check = &check,
+             .title = fmt::format("{} {}, seed {}", check.name, check.title(params), settings.seed),
+             .what = std::move(what),
+             .settings = settings});
+    }
+    return jobs;
+}
+
+Result stamped(Result result, const Job& job, const DeviceId& device, const std::string& selector) {
+    result.check = job.check->name;
+    result.case_name = job.what.name;
+    result.title = job.title;
+    result.device = device;
+    result.params = job.what.params.values();
+    result.params.emplace_back("seed", job.settings.seed);
+    result.params.emplace_back("repeat", job.settings.repeat);
+    if (job.settings.fault) {
+        result.injected = to_string(*job.settings.fault);
+    }
+    result.reproduce =
+        reproduce_command(job, device.index ? std::to_string(*device.index) : selector);
+    return result;
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "checks/core/descriptor.hpp"
+
+namespace gpudiag {
+
+/// The options of every check that bear on the work.
+struct Settings {
+    std::uint64_t seed = 1;
+    std::size_t repeat = 1;
+    std::optional<Seconds> timeout;
+    std::optional<Fault> fault;
+    std::string save_folder;  ///< Where a failing case keeps its arrays; empty for nowhere.
+    std::string cuda_libs;
+    bool verbose = false;
+};
+
+/// One case, ready to be sent to a worker.
+struct Job {
+    const Descriptor* check = nullptr;
+    std::string title;
+    Case what;
+    Settings settings;
+};
+
+/// The jobs for a check's cases. Throws `UsageError`.
+std::vector<Job> plan_jobs(const Descriptor& check, const Params& params, const Settings& settings);
+
+/// Fills in the parts of a result that come from its job. `selector` is the device as it was
+/// named, for when it never opened.
+Result stamped(Result result, const Job& job, const DeviceId& device, const std::string& selector);
+
+}  // namespace gpudiag

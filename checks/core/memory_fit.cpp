@@ -1,0 +1,78 @@
+#include "checks/core/memory_fit.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "kernels/base/text.hpp"
+
+namespace gpudiag {
+namespace {
+
+constexpr double mib = 1U << 20U;
+
+std::string what_would_fit(const Descriptor& check, const Params& params, const Room& room) {
+    for (const std::string& size : check.sizes) {
+        const auto fits = [&](std::size_t count) {
+            const Params smaller = params.with(size, std::to_string(count));
+            return room.holds(check.footprint(smaller, room.host.threads));
+        };
+        // Of a size that would have to shrink to nothing, another is the real trouble.
+        const std::size_t largest = largest_fitting(params.count(size), fits);
+        if (largest > 1 || (largest == 1 && size == check.sizes.back())) {
+            return fmt::format("--{} {} would fit", size, rounded_down(largest));
+        }
+    }
+    return "lower the sizes, or free some memory";
+}
+
+}  // namespace
+
+double Room::usable_on_host() const {
+    const auto free = static_cast<double>(host.bytes);
+    return std::max(0.0, (0.95 * free) - std::min(free / 2, 384 * mib));
+}
+
+double Room::usable_on_device() const {
+    return std::max(0.0, static_cast<double>(device_bytes) - (128 * mib));
+}
+
+bool Room::holds(const Footprint& need) const {
+    if (shared) {
+        return need.host_bytes + need.device_bytes <= usable_on_host();
+    }
+    return need.host_bytes <= usable_on_host() && need.device_bytes <= usable_on_device();
+}
+
+std::size_t largest_fitting(std::size_t most, const std::function<bool(std::size_t)>& fits) {
+    std::size_t low = 0;
+    while (low < most) {
+        const std::size_t middle = most - ((most - low) / 2);
+        if (fits(middle)) {
+            low = middle;
+        } else {
+            most = middle - 1;
+        }
+    }
+    return low;
+}
+
+void require_fit(const Descriptor& check, const Params& params, const Room& room) {
+    const Footprint need = check.footprint(params, room.host.threads);
+    if (room.holds(need)) {
+        return;
+    }
+    const bool device_is_short = !room.shared && need.device_bytes > room.usable_on_device();
+    const char* const where = device_is_short ? "GPU" : "host";
+    const double host_need = need.host_bytes + (room.shared ? need.device_bytes : 0);
+    throw Error({.cause = Cause::out_of_memory,
+                 .summary = fmt::format("this size does not fit the {}'s memory", where),
+                 .evidence = fmt::format(
+                     "It needs {} of {} memory, and {} can be had.",
+                     bytes_text(device_is_short ? need.device_bytes : host_need), where,
+                     bytes_text(device_is_short ? room.usable_on_device() : room.usable_on_host())),
+                 .advice = what_would_fit(check, params, room),
+                 .stage = "checking for room"});
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "checks/core/descriptor.hpp"
+#include "kernels/base/host.hpp"
+
+namespace gpudiag {
+
+/// The memory that a job may use.
+struct Room {
+    HostShare host;
+    std::size_t device_bytes = SIZE_MAX;
+    bool shared = false;  ///< The device's memory comes out of the host's.
+
+    /// Less what the libraries, the driver and small arrays take on their own.
+    [[nodiscard]] double usable_on_host() const;
+    [[nodiscard]] double usable_on_device() const;
+    [[nodiscard]] bool holds(const Footprint& need) const;
+};
+
+/// Throws an `Error` that says what the case needs and what would fit, unless it fits.
+void require_fit(const Descriptor& check, const Params& params, const Room& room);
+
+/// The largest count from 1 to `most` for which `fits` holds, or 0. It holds for all below that.
+std::size_t largest_fitting(std::size_t most, const std::function<bool(std::size_t)>& fits);
+
+}  // namespace gpudiag

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "checks/core/detail.hpp"
+#include "checks/core/parameters.hpp"
+#include "kernels/base/error.hpp"
+#include "kernels/base/progress.hpp"
+
+namespace gpudiag {
+
+/// From best to worst.
+enum class Verdict : std::uint8_t { skip, pass, warn, error, fail, hang };
+inline constexpr auto verdict_names =
+    std::to_array<std::string_view>({"skip", "pass", "warn", "error", "fail", "hang"});
+constexpr Names names_of(Verdict /*tag*/) { return verdict_names; }
+
+enum class Suspect : std::uint8_t { hardware, setup, library, program, numerics, input, unknown };
+inline constexpr auto suspect_names = std::to_array<std::string_view>(
+    {"hardware", "setup", "library", "program", "numerics", "input", "unknown"});
+constexpr Names names_of(Suspect /*tag*/) { return suspect_names; }
+
+struct Finding {
+    Cause cause = Cause::unknown;
+    Suspect suspect = Suspect::unknown;
+    std::string evidence;
+    std::string advice;
+
+    bool operator==(const Finding&) const = default;
+};
+
+/// A figure whose name ends in its unit.
+struct Metric {
+    std::string name;
+    double value = 0;
+};
+
+/// The outcome of one case on one device. A check fills in from `verdict` to `findings`.
+struct Result {
+    std::string check;
+    std::string case_name;
+    std::string title;
+    DeviceId device;
+    Values params;
+
+    Verdict verdict = Verdict::error;
+    std::string summary;
+    std::size_t compared = 0;
+    std::size_t mismatches = 0;
+    std::vector<Metric> metrics;
+    std::vector<Detail> details;
+    std::vector<Finding> findings;
+
+    std::optional<std::string> stage;
+    std::optional<std::string> injected;
+    Seconds seconds{};
+    std::string reproduce;
+
+    [[nodiscard]] bool is_right() const {
+        return verdict == Verdict::pass || verdict == Verdict::warn;
+    }
+    [[nodiscard]] std::optional<double> metric(std::string_view name) const;
+    [[nodiscard]] bool has_finding(Cause cause) const;
+
+    template <class Number>
+    void measure(std::string name, Number value) {
+        metrics.push_back({.name = std::move(name), .value = static_cast<double>(value)});
+    }
+};
+
+/// All that one run of the program found. Every output format is drawn from it.
+struct Record {
+    std::string version;
+    std::string started;
+    std::string command;
+    Verdict verdict = Verdict::error;
+    Environment environment;
+    std::vector<Result> results;
+    std::vector<std::string> conclusion;  ///< Paragraphs that speak of several results at once.
+    Seconds seconds{};
+};
+
+/// The worst of the results: `skip` only if nothing else is there.
+Verdict worst_verdict(std::span<const Result> results);
+
+/// 0 for right, 1 for wrong or hung, 2 for not judged.
+int exit_code(Verdict verdict, bool strict);
+
+/// The result of a job that a problem cut short.
+Result result_of(const Problem& problem);
+
+}  // namespace gpudiag

@@ -1,0 +1,226 @@
+#include "checks/core/serialise.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace gpudiag {
+namespace {
+
+/// JSON has no NaN or infinity, and a count reads better without a decimal point.
+Json number(double value) {
+    if (std::isnan(value)) {
+        return "nan";
+    }
+    if (std::isinf(value)) {
+        return value > 0 ? "inf" : "-inf";
+    }
+    const bool whole = value == std::floor(value) && std::fabs(value) <= 0x1p53;
+    return whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
+}
+
+double number_in(const Json& json) {
+    return json.is_string() ? std::stod(json.get<std::string>()) : json.get<double>();
+}
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+    return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+template <class T>
+std::optional<T> optional_in(const Json& json, const char* key) {
+    return json.contains(key) && !json[key].is_null() ? std::optional(json[key].get<T>())
+                                                      : std::nullopt;
+}
+
+template <NamedEnum Enum>
+Enum enum_in(const Json& json, const char* key) {
+    return from_name<Enum>(json.at(key).get<std::string>()).value();
+}
+
+Value value_in(const Json& json) {
+    switch (json.type()) {
+        case Json::value_t::boolean: return json.get<bool>();
+        case Json::value_t::number_unsigned: return json.get<std::size_t>();
+        case Json::value_t::string: return json.get<std::string>();
+        case Json::value_t::array: return json.get<std::vector<double>>();
+        default: return json.get<double>();
+    }
+}
+
+Json content_json(const Text& text) { return {{"type", "text"}, {"text", text.text}}; }
+
+Json content_json(const Table& table) {
+    return {{"type", "table"}, {"columns", table.columns}, {"rows", table.rows}};
+}
+
+Json detail_json(const Detail& detail) {
+    Json json =
+        std::visit([](const auto& content) { return content_json(content); }, detail.content);
+    json["title"] = detail.title;
+    json["verbose"] = detail.verbose;
+    return json;
+}
+
+Detail detail_in(const Json& json) {
+    Detail detail{.title = json.at("title"), .verbose = json.at("verbose")};
+    if (json.at("type") == "table") {
+        detail.content = Table{.columns = json.at("columns"), .rows = json.at("rows")};
+    } else {
+        detail.content = Text{json.at("text")};
+    }
+    return detail;
+}
+
+Json record_json(const Record& record) {
+    return {{"schema", record_schema},
+            {"version", record.version},
+            {"started", record.started},
+            {"command", record.command},
+            {"verdict", name_of(record.verdict)},
+            {"environment", record.environment},
+            {"results", record.results},
+            {"conclusion", record.conclusion},
+            {"seconds", record.seconds.count()}};
+}
+
+Record record_in(const Json& json) {
+    return {.version = json.at("version"),
+            .started = json.at("started"),
+            .command = json.at("command"),
+            .verdict = enum_in<Verdict>(json, "verdict"),
+            .environment = json.at("environment"),
+            .results = json.at("results"),
+            .conclusion = json.at("conclusion"),
+            .seconds = Seconds(json.at("seconds").get<double>())};
+}
+
+void redact_strings(Json& whole, const Identity& identity) {
+    for (std::vector<Json*> pending{&whole}; !pending.empty();) {
+        Json& json = *pending.back();
+        pending.pop_back();
+        if (json.is_string()) {
+            json = redact(json.get<std::string>(), identity);
+        } else if (json.is_structured()) {
+            std::ranges::transform(json, std::back_inserter(pending),
+                                   [](Json& item) { return &item; });
+        }
+    }
+}
+
+}  // namespace
+
+std::string short_id(const DeviceId& device) {
+    return device.uuid.size() >= 12 ? device.uuid.substr(4, 8) : "";
+}
+
+void to_json(Json& json, const DeviceId& device) {
+    json = {{"kind", name_of(device.kind)},
+            {"index", or_null(device.index)},
+            {"name", or_null(device.name)},
+            {"id", or_null(short_id(device))},
+            {"pci", or_null(device.pci)}};
+    if (device.uuid.size() > 12) {
+        json["uuid"] = device.uuid;
+    }
+    if (!device.serial.empty()) {
+        json["serial"] = device.serial;
+    }
+}
+
+void from_json(const Json& json, DeviceId& device) {
+    const auto text = [&](const char* key) { return optional_in<std::string>(json, key); };
+    const auto id = text("id");
+    device = {.kind = enum_in<DeviceKind>(json, "kind"),
+              .index = optional_in<int>(json, "index"),
+              .name = text("name").value_or(""),
+              .uuid = text("uuid").value_or(id ? "GPU-" + *id : ""),
+              .pci = text("pci").value_or(""),
+              .serial = text("serial").value_or("")};
+}
+
+void to_json(Json& json, const Result& result) {
+    json = {{"check", result.check},
+            {"case", result.case_name},
+            {"title", result.title},
+            {"device", result.device},
+            {"params", Json::object()},
+            {"verdict", name_of(result.verdict)},
+            {"summary", result.summary},
+            {"stage", or_null(result.stage)},
+            {"compared", result.compared},
+            {"mismatches", result.mismatches},
+            {"metrics", Json::object()},
+            {"details", Json::array()},
+            {"findings", Json::array()},
+            {"injected", or_null(result.injected)},
+            {"seconds", result.seconds.count()},
+            {"reproduce", result.reproduce}};
+    for (const auto& [name, value] : result.params) {
+        json["params"][name] = std::visit([](const auto& held) { return Json(held); }, value);
+    }
+    for (const auto& [name, value] : result.metrics) {
+        json["metrics"][name] = number(value);
+    }
+    for (const Detail& detail : result.details) {
+        json["details"].push_back(detail_json(detail));
+    }
+    for (const Finding& finding : result.findings) {
+        json["findings"].push_back({{"cause", name_of(finding.cause)},
+                                    {"suspect", name_of(finding.suspect)},
+                                    {"evidence", finding.evidence},
+                                    {"advice", finding.advice}});
+    }
+}
+
+void from_json(const Json& json, Result& result) {
+    result = {.check = json.at("check"),
+              .case_name = json.at("case"),
+              .title = json.at("title"),
+              .device = json.at("device"),
+              .verdict = enum_in<Verdict>(json, "verdict"),
+              .summary = json.at("summary"),
+              .compared = json.at("compared"),
+              .mismatches = json.at("mismatches"),
+              .stage = optional_in<std::string>(json, "stage"),
+              .injected = optional_in<std::string>(json, "injected"),
+              .seconds = Seconds(json.at("seconds").get<double>()),
+              .reproduce = json.at("reproduce")};
+    for (const auto& param : json.at("params").items()) {
+        result.params.emplace_back(param.key(), value_in(param.value()));
+    }
+    for (const auto& metric : json.at("metrics").items()) {
+        result.measure(metric.key(), number_in(metric.value()));
+    }
+    for (const Json& detail : json.at("details")) {
+        result.details.push_back(detail_in(detail));
+    }
+    for (const Json& finding : json.at("findings")) {
+        result.findings.push_back({.cause = enum_in<Cause>(finding, "cause"),
+                                   .suspect = enum_in<Suspect>(finding, "suspect"),
+                                   .evidence = finding.at("evidence"),
+                                   .advice = finding.at("advice")});
+    }
+}
+
+std::string json_line(const Record& record) {
+    return record_json(record).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Record parse_record(std::string_view line) { return record_in(Json::parse(line)); }
+
+Record redacted(Record record, const Identity& identity) {
+    record.environment.erase("host");
+    for (Result& result : record.results) {
+        result.device.serial.clear();
+    }
+    Json json = record_json(record);
+    redact_strings(json, identity);
+    return record_in(json);
+}
+
+}  // namespace gpudiag

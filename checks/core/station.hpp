@@ -1,0 +1,50 @@
+#pragma once
+
+#include <any>
+#include <future>
+#include <span>
+#include <string>
+
+#include "checks/core/context.hpp"
+#include "checks/core/memory_fit.hpp"
+
+namespace gpudiag {
+
+/// The selector of the CPU control.
+inline constexpr std::string_view cpu_selector = "cpu";
+
+/// What a record calls a device before it has been opened.
+DeviceId unopened_device(const std::string& selector);
+
+/// Runs jobs on one device, one after another. The device opens in the background, and stays open.
+class Station {
+public:
+    /// `queue` is the jobs to come, whose libraries are loaded ahead of them.
+    Station(std::string selector, HostShare host, std::span<const Job> queue, Progress& progress);
+
+    /// Every failure becomes a result, except a `UsageError` for a device that does not exist.
+    Result run(const Job& job);
+
+    /// After a sticky CUDA error, only a new process can use the device.
+    [[nodiscard]] bool spoiled() const { return spoiled_; }
+
+    /// How many other processes compute on the GPU, if that can be told. For any thread.
+    [[nodiscard]] std::optional<unsigned> other_processes() const;
+
+private:
+    OpenDevice open(const Settings& settings, const std::vector<Library>& libraries);
+    const OpenDevice& admit(const Job& job);
+    Result attempt(const Job& job);
+    [[nodiscard]] bool is_open() const;
+
+    std::string selector_;
+    HostShare host_;
+    Progress* progress_;
+    DeviceId id_;  ///< Written while the device opens, and read only after.
+    ThreadPool pool_;
+    std::any keepsake_;
+    bool spoiled_ = false;
+    std::shared_future<OpenDevice> opening_;
+};
+
+}  // namespace gpudiag

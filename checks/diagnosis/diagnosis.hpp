@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "checks/core/result.hpp"
+#include "checks/diagnosis/clues.hpp"
+
+namespace gpudiag {
+
+/// The causes that the clues point to, most likely first. Where something is wrong there is at
+/// least one, if only `unknown`. Values inside their bound can still show reduced precision.
+std::vector<Finding> diagnose(const Clues& clues);
+
+/// Makes the result a `fail`, with its summary, first wrong values and findings.
+/// `test` says in which part of the check it happened, and may be empty.
+void report_failure(Result& result, const Clues& clues, std::string_view test = "");
+
+/// Turns suspicion on a library that is wrong, and the same twice, where our own kernel was right
+/// on the same units of the card.
+void suspect_library(Result& library, const Result& ours, std::string_view name);
+
+}  // namespace gpudiag

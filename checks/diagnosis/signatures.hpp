@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "checks/core/result.hpp"
+#include "checks/diagnosis/clues.hpp"
+
+/// Each function looks for the mark that one cause leaves. Except for `out_of_bounds` and `fits`,
+/// they are for evidence with at least one wrong value.
+namespace gpudiag::signature {
+
+std::optional<Finding> out_of_bounds(const Clues& clues);
+
+/// `not-run`, `short-copy` or `tail-unwritten`.
+std::optional<Finding> unwritten(const Clues& clues);
+
+/// Whether alternatives with this cause explain the values far better than the right answer does.
+std::optional<Finding> fits(const Clues& clues, Cause cause);
+
+std::optional<Finding> flush_to_zero(const Clues& clues);
+std::optional<Finding> non_finite(const Clues& clues);
+
+std::optional<Finding> faulty_sm(const Clues& clues);
+std::optional<Finding> intermittent(const Clues& clues);
+std::optional<Finding> bit_flip(const Clues& clues);
+
+/// At most `most` indexes, spread over the range, and not in step with any row or block.
+std::vector<std::size_t> probes_in(Range range, std::size_t most);
+
+}  // namespace gpudiag::signature

@@ -1,0 +1,80 @@
+#include "checks/files/whole_file.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <fstream>
+#include <random>
+#include <system_error>
+
+#include "kernels/base/error.hpp"
+
+namespace gpudiag {
+namespace {
+
+namespace fs = std::filesystem;
+
+void write_directly(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+    errno = 0;
+    std::ofstream out(path, std::ios::binary);
+    if (out) {
+        write(out);
+        out.close();
+    }
+    if (!out) {
+        throw std::system_error(errno != 0 ? errno : EIO, std::generic_category());
+    }
+}
+
+bool is_replaceable(const fs::path& path) { return !fs::exists(path) || fs::is_regular_file(path); }
+
+/// A file of a name that nothing else has, which is removed unless it was renamed.
+class Draft {
+public:
+    explicit Draft(const fs::path& place)
+        : path_(place.parent_path() / fmt::format(".gpudiag-{:08x}.part", std::random_device()())) {
+    }
+    Draft(const Draft&) = delete;
+    Draft& operator=(const Draft&) = delete;
+    ~Draft() {
+        std::error_code ignored;
+        fs::remove(path_, ignored);
+    }
+
+    [[nodiscard]] const fs::path& path() const { return path_; }
+
+private:
+    fs::path path_;
+};
+
+}  // namespace
+
+void write_whole_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+    if (!is_replaceable(path)) {
+        write_directly(path, write);
+        return;
+    }
+    const fs::path place = fs::weakly_canonical(path);  // A link stays a link.
+    const Draft draft(place);
+    write_directly(draft.path(), write);
+    fs::rename(draft.path(), place);
+}
+
+void require_writable(const fs::path& path) {
+    try {
+        if (fs::is_directory(path)) {
+            throw std::system_error(std::make_error_code(std::errc::is_a_directory));
+        }
+        if (fs::is_regular_file(path) && !std::ofstream(path, std::ios::app)) {
+            throw std::system_error(errno, std::generic_category());
+        }
+        if (is_replaceable(path)) {
+            write_directly(Draft(fs::weakly_canonical(path)).path(), [](std::ostream&) {});
+        }
+    } catch (const std::system_error& error) {
+        throw UsageError(
+            fmt::format("cannot write '{}': {}", path.string(), error.code().message()));
+    }
+}
+
+}  // namespace gpudiag

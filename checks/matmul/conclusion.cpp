@@ -1,0 +1,140 @@
+#include "checks/matmul/conclusion.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "checks/diagnosis/diagnosis.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+Dtype type_of(const Result& result) {
+    return from_name<Dtype>(split(result.case_name, ' ').back()).value_or(Dtype::fp32);
+}
+
+struct Errors {
+    double device = 0;
+    double plain_loop = 0;
+};
+
+std::optional<std::string> on_rounding(std::span<const Result> results) {
+    std::map<Dtype, Errors> by_type;
+    for (const Result& result : results) {
+        if (result.has_finding(Cause::rounding)) {
+            Errors& errors = by_type[type_of(result)];
+            errors.device = std::max(errors.device, result.metric("max_error").value_or(0));
+            errors.plain_loop = result.metric("cpu_loop_max_error").value_or(0);
+        }
+    }
+    if (by_type.empty()) {
+        return std::nullopt;
+    }
+    const DeviceKind device = results.front().device.kind;
+    if (const auto& [type, errors] = *by_type.begin(); by_type.size() == 1) {
+        return rounding_sentence(device, type, errors.device, errors.plain_loop);
+    }
+    std::vector<std::string> figures;
+    figures.reserve(by_type.size());
+    for (const auto& [type, errors] : by_type) {
+        figures.push_back(fmt::format("{} {} ({})", name_of(type), brief(errors.device),
+                                      brief(errors.plain_loop)));
+    }
+    return fmt::format(
+        "The {}'s largest error against fp64, with a plain CPU loop's in brackets: {}. "
+        "All of these are rounding.",
+        device == DeviceKind::cuda ? "GPU" : "control", fmt::join(figures, ", "));
+}
+
+std::optional<std::string> on_limits(std::span<const Result> results) {
+    const auto measured = std::ranges::find_if(
+        results, [](const Result& r) { return r.metric("largest_n").has_value(); });
+    if (measured == results.end()) {
+        return std::nullopt;
+    }
+    const auto about = [&](const char* metric) {
+        return with_commas(
+            rounded_down(static_cast<std::size_t>(measured->metric(metric).value_or(0))));
+    };
+    std::string text =
+        fmt::format("The largest n that fits this GPU's free memory in {} is about {}.",
+                    name_of(type_of(*measured)), about("largest_n"));
+    if (measured->metric("watchdog_n")) {
+        text += fmt::format(
+            " One launch of a plain kernel, with a thread for each element, would run for "
+            "2 s at about n = {}. {}",
+            about("watchdog_n"),
+            measured->metric("has_watchdog") == 1.0
+                ? "This GPU has a display watchdog, which may reset the driver from there on."
+                : "That would trip a display watchdog, which this GPU does not have.");
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string pass_summary(const Request& request, const Evidence& against_cpu) {
+    const std::string values = count_of(against_cpu.compared, "value");
+    if (request.impl == Impl::kernel) {
+        return request.sampled ? "exact tests identical; reals identical in two runs and in samples"
+                               : fmt::format("{} identical to the CPU's, bit for bit", values);
+    }
+    if (against_cpu.max_error == 0) {
+        return "exact tests identical; the other values too";
+    }
+    return fmt::format("exact tests identical; on reals {} of the rounding bound",
+                       percent(against_cpu.max_share_of_allowed));
+}
+
+std::string sampling_note(const Request& request, std::size_t samples, const SmMap& first,
+                          const SmMap& second) {
+    std::string second_run = "a run cut into other launches";
+    if (!first.empty()) {
+        std::size_t moved = 0;
+        for (std::size_t tile = 0; tile < first.sms.size(); ++tile) {
+            moved += first.sms[tile] != second.sms[tile] || first.sms[tile] == unknown_sm ? 1 : 0;
+        }
+        second_run = fmt::format(
+            "a second run, with {} of the tiles on other SMs",
+            percent(static_cast<double>(moved) / static_cast<double>(first.sms.size())));
+    }
+    return fmt::format(
+        "of {}: single products all compared, integers all by checksums; reals all "
+        "against {}, and {} against the CPU (--reference full compares all)",
+        count_of(request.shape.outputs(), "value"), second_run, with_commas(samples));
+}
+
+std::string rounding_sentence(DeviceKind device, Dtype type, double error,
+                              double plain_loop_error) {
+    const bool wide = type == Dtype::fp64;
+    const bool truncates = !wide && type != Dtype::fp32 && device == DeviceKind::cuda;
+    return fmt::format(
+        "The {} is up to {} from {}, and a plain {} loop on the CPU up to {}. A "
+        "difference of this size between the two is rounding{}.",
+        device == DeviceKind::cuda ? "GPU" : "control", brief(error),
+        wide ? "OpenBLAS's answer" : "the exact answer", wide ? "fp64" : "fp32",
+        brief(plain_loop_error), truncates ? ", which tensor cores do more coarsely" : "");
+}
+
+std::vector<std::string> conclude(std::span<Result> results) {
+    // Only in fp32 does cuBLAS use the same units as our kernel: all else may go to tensor cores.
+    const auto ours = std::ranges::find(results, "kernel fp32", &Result::case_name);
+    const auto theirs = std::ranges::find(results, "cublas fp32", &Result::case_name);
+    if (ours != results.end() && theirs != results.end()) {
+        suspect_library(*theirs, *ours, "cuBLAS");
+    }
+    std::vector<std::string> paragraphs;
+    if (worst_verdict(results) <= Verdict::warn) {
+        for (const auto& paragraph : {on_rounding(results), on_limits(results)}) {
+            if (paragraph) {
+                paragraphs.push_back(*paragraph);
+            }
+        }
+    }
+    return paragraphs;
+}
+
+}  // namespace gpudiag::matmul

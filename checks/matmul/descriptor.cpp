@@ -1,0 +1,93 @@
+#include "checks/matmul/descriptor.hpp"
+
+#include <fmt/format.h>
+
+#include "checks/matmul/bounds.hpp"
+#include "checks/matmul/conclusion.hpp"
+#include "checks/matmul/examination.hpp"
+#include "checks/matmul/request.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+std::vector<std::string> types() { return {"fp32", "fp64", "tf32", "fp16", "bf16", "fp8", "int8"}; }
+
+std::vector<Parameter> parameters() {
+    std::vector<std::string> dtypes = types();
+    dtypes.emplace_back("all");
+    return {
+        count_parameter("n", "2000", "Columns of B and C"),
+        count_parameter("m", "", "Rows of A and C").defaulting_to("n"),
+        count_parameter("k", "", "Columns of A, and rows of B").defaulting_to("n"),
+        count_parameter("batch", "1", "How many products"),
+        flag_parameter("transpose-a", "Store A by columns"),
+        flag_parameter("transpose-b", "Store B by columns"),
+        choice_parameter("impl", {"all", "kernel", "cublas"},
+                         "gpudiag's own kernel, cuBLAS, or both"),
+        choice_parameter("dtype", dtypes, "The operands' type; the kernel has fp32 and fp64"),
+        choice_parameter("data", data_names, "The values of A and B"),
+        choice_parameter("reference", {"auto", "full", "sampled"},
+                         "Whether the CPU computes the whole product; auto does if that takes "
+                         "under about 10 s"),
+    };
+}
+
+std::string title(const Params& params) {
+    const Shape shape = shape_of(params);
+    const std::string type = params.text("dtype");
+    return fmt::format("{}×{}×{}{}{}{}", shape.m, shape.n, shape.k, type == "all" ? "" : " " + type,
+                       shape.batch > 1 ? ", batch of " + with_commas(shape.batch) : "",
+                       params.given("data") ? ", " + params.text("data") : "");
+}
+
+std::vector<Case> cases(const Params& params) {
+    const std::string impl = params.text("impl");
+    const std::string dtype = params.text("dtype");
+    std::vector<Case> list;
+    for (const std::string& type : dtype == "all" ? types() : std::vector{dtype}) {
+        if (type == "int8" && params.count("k") >= exact_sum_limit(Dtype::int8)) {
+            throw UsageError(fmt::format("--k: int8 sums can overflow from k = {} on",
+                                         with_commas(exact_sum_limit(Dtype::int8))));
+        }
+        const Params typed = params.with("dtype", type);
+        if (impl != "cublas" && (type == "fp32" || type == "fp64")) {
+            list.push_back({.name = "kernel " + type, .params = typed.with("impl", "kernel")});
+        }
+        if (impl != "kernel") {
+            list.push_back({.name = "cublas " + type,
+                            .params = typed.with("impl", "cublas"),
+                            .libraries = {Library::cublas},
+                            .optional = impl == "all"});
+        }
+    }
+    if (list.empty()) {
+        throw UsageError(
+            fmt::format("--impl kernel has fp32 and fp64; {} needs --impl cublas", dtype));
+    }
+    return list;
+}
+
+}  // namespace
+
+const Descriptor& descriptor() {
+    using enum FaultKind;
+    static const Descriptor matmul{
+        .name = "matmul",
+        .question = "Is this product wrong, or only rounded?",
+        .examples = {"gpudiag matmul --n 2000", "gpudiag matmul --n 1000 --data ramp --dtype all",
+                     "gpudiag matmul --m 2097153 --n 2 --k 2 --impl cublas"},
+        .parameters = parameters(),
+        .faults = {bit_flip, nan, not_run, tail_unwritten, short_copy, out_of_bounds,
+                   launch_rejected, reduced_precision, faulty_sm, intermittent, hang, crash},
+        .sizes = {"n", "m", "k", "batch"},
+        .title = title,
+        .cases = cases,
+        .footprint = footprint,
+        .run = examine,
+        .conclude = conclude,
+    };
+    return matmul;
+}
+
+}  // namespace gpudiag::matmul

@@ -1,0 +1,68 @@
+#include "checks/matmul/limits.hpp"
+
+#include <cmath>
+
+#include "checks/core/memory_fit.hpp"
+#include "checks/diagnosis/diagnosis.hpp"
+#include "checks/matmul/inputs.hpp"
+#include "checks/matmul/large.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+/// The probe doubles in size until it takes long enough to be scaled up by n³.
+constexpr std::size_t smallest_probe = 512;
+constexpr std::size_t largest_probe = 2048;
+constexpr Seconds long_enough{0.005};
+
+Shape square(std::size_t n) { return {.m = n, .n = n, .k = n}; }
+
+template <class T>
+void probe_plain_kernel(Context& context, Result& result) {
+    context.stage("timing a plain kernel");
+    Trial<T> trial;
+    for (std::size_t n = smallest_probe;; n *= 2) {
+        const Recipe recipe{
+            .shape = square(n), .type = dtype_of<T>(), .seed = context.settings().seed};
+        const Operands<T> operands = make_integers<T>(context.pool(), recipe);
+        const auto product =
+            make_product<T>(context.device(), recipe.shape, recipe.type, Impl::plain);
+        product->load(operands);
+        trial.conduct(
+            context.pool(), 2, [&](Observation<T>& into) { product->run(into); },
+            [&](const Observation<T>& observed) {
+                return against_checksums(context.pool(), operands, observed, context.random());
+            });
+        if (!trial.passed()) {
+            result.compared += trial.evidence.compared;
+            report_failure(result, clues_from(trial, {n, n}), "the plain kernel");
+            return;
+        }
+        if (n == largest_probe || trial.fastest >= long_enough) {
+            result.measure("watchdog_n", std::round(static_cast<double>(n) *
+                                                    std::cbrt(watchdog_time / trial.fastest)));
+            return;
+        }
+    }
+}
+
+}  // namespace
+
+void find_limits(Context& context, Dtype type, Result& result) {
+    const Room room{.device_bytes = context.opened().free_bytes};
+    result.measure("largest_n", largest_fitting(1U << 24U, [&](std::size_t n) {
+                       return device_bytes(square(n), type) <= room.usable_on_device();
+                   }));
+    const bool has_watchdog = context.device().facts().has_watchdog;
+    if (!has_watchdog && !context.settings().verbose) {
+        return;
+    }
+    result.measure("has_watchdog", has_watchdog);
+    if (type == Dtype::fp32) {
+        probe_plain_kernel<float>(context, result);
+    } else if (type == Dtype::fp64) {
+        probe_plain_kernel<double>(context, result);
+    }
+}
+
+}  // namespace gpudiag::matmul
