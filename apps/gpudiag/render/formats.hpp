@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "checks/core/result.hpp"
+
+namespace gpudiag {
+
+enum class Format : std::uint8_t { text, json, markdown, junit, csv };
+inline constexpr auto format_names =
+    std::to_array<std::string_view>({"text", "json", "markdown", "junit", "csv"});
+constexpr Names names_of(Format /*tag*/) { return format_names; }
+
+/// The file ending of each format, in the same order.
+inline constexpr auto format_endings =
+    std::to_array<std::string_view>({".txt", ".json", ".md", ".xml", ".csv"});
+
+enum class Verbosity : std::uint8_t { quiet, normal, verbose };
+
+struct TextStyle {
+    Verbosity verbosity = Verbosity::normal;
+    bool colour = false;
+};
+
+/// The record's strings must be UTF-8, as they are after `parse_record`.
+std::string render(const Record& record, Format format, TextStyle style = {});
+
+std::string render_text(const Record& record, TextStyle style);
+std::string render_markdown(const Record& record);
+std::string render_junit(const Record& record);
+std::string render_csv(const Record& record);
+
+}  // namespace gpudiag

@@ -1,0 +1,106 @@
+#include "apps/gpudiag/render/layout.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "apps/gpudiag/render/phrases.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag {
+namespace {
+
+/// Joins the words with spaces, and with `line_break` where the next would not fit in `width`.
+std::string fill_lines(const std::vector<std::string>& words, std::size_t taken, std::size_t indent,
+                       std::size_t width, std::string_view line_break) {
+    std::string text;
+    for (bool first = true; const std::string& word : words) {
+        if (!first && taken + 1 + width_of(word) > width) {
+            text.append(line_break).append(indent, ' ');
+            taken = indent;
+        } else if (!first) {
+            text += ' ';
+            ++taken;
+        }
+        text += word;
+        taken += width_of(word);
+        first = false;
+    }
+    return text + "\n";
+}
+
+std::string draw(const Text& text, std::size_t indent) {
+    return std::string(indent, ' ') + wrapped(text.text, indent, indent);
+}
+
+std::string draw(const Table& table, std::size_t indent) {
+    constexpr std::size_t gap = 2;
+    std::vector<std::vector<std::string>> rows{table.columns};
+    rows.insert(rows.end(), table.rows.begin(), table.rows.end());
+    std::vector<std::size_t> widths(table.columns.size());
+    for (auto& row : rows) {
+        row.resize(widths.size());
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            row[i] = printable(row[i]);
+            widths[i] = std::max(widths[i], width_of(row[i]) + gap);
+        }
+    }
+    const bool fits = indent + std::reduce(widths.begin(), widths.end()) <= screen_width + gap;
+    std::string text;
+    for (const auto& row : rows) {
+        std::vector<std::string> cells;
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            cells.push_back(i + 1 < row.size() ? padded(row[i], widths[i] - 1) : row[i]);
+        }
+        const std::size_t margin = fits ? indent : gap;
+        text += std::string(margin, ' ') +
+                fill_lines(cells, margin, margin + widths.front(), screen_width, "\n");
+    }
+    return text;
+}
+
+}  // namespace
+
+std::size_t width_of(std::string_view text) {
+    return std::ranges::count_if(
+        text, [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) != 0x80; });
+}
+
+std::string padded(std::string_view text, std::size_t width) {
+    return std::string(text).append(width - std::min(width, width_of(text)), ' ');
+}
+
+std::string wrapped(std::string_view text, std::size_t taken, std::size_t indent) {
+    const std::string safe = printable(text);
+    const auto words = split(safe, ' ');
+    return fill_lines({words.begin(), words.end()}, taken, indent, screen_width, "\n");
+}
+
+std::string wrapped_command(std::string_view command, std::size_t taken) {
+    const std::string safe = printable(command);
+    if (taken + width_of(safe) <= screen_width) {
+        return safe + "\n";
+    }
+    // A break goes before an option, and never inside quotes.
+    std::vector<std::string> pieces;
+    bool quoted = false;
+    for (const std::string_view word : split(safe, ' ')) {
+        if (pieces.empty() || (!quoted && word.starts_with("--"))) {
+            pieces.emplace_back(word);
+        } else {
+            pieces.back().append(" ").append(word);
+        }
+        for (char previous = ' '; const char c : word) {
+            quoted = c == '\'' && (quoted || previous != '\\') ? !quoted : quoted;
+            previous = c;
+        }
+    }
+    return fill_lines(pieces, taken, 2, screen_width - 2, " \\\n");
+}
+
+std::string drawn(const Detail& detail, std::size_t indent) {
+    const std::string title = detail.title.empty() ? "" : draw(Text{detail.title + ":"}, indent);
+    return title +
+           std::visit([&](const auto& content) { return draw(content, indent); }, detail.content);
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,143 @@
+#include "apps/gpudiag/render/phrases.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "apps/gpudiag/posix/system.hpp"
+#include "checks/core/serialise.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag {
+
+std::string shout(Verdict verdict) {
+    std::string name(name_of(verdict));
+    std::ranges::transform(name, name.begin(),
+                           [](char c) { return static_cast<char>(std::toupper(c)); });
+    return name;
+}
+
+std::vector<std::string> software_of(const Record& record) {
+    std::vector<std::string> parts{"gpudiag " + record.version};
+    for (const auto& [key, label] : {std::pair{"host", ""},
+                                     {"os", ""},
+                                     {"driver", "driver "},
+                                     {"cuda", "CUDA "},
+                                     {"cublas", "cuBLAS "},
+                                     {"cusolver", "cuSOLVER "}}) {
+        if (const auto found = record.environment.find(key); found != record.environment.end()) {
+            parts.push_back(label + found->second);
+        }
+    }
+    return parts;
+}
+
+std::vector<std::string> overrides_of(const Record& record) {
+    std::vector<std::string> sentences;
+    for (const auto& [name, value] : record.environment) {
+        if (is_arithmetic_override(name)) {
+            sentences.push_back(
+                fmt::format("{}={} is set. It changes cuBLAS's arithmetic in your own "
+                            "programs; gpudiag cleared it for these checks.",
+                            name, value));
+        }
+    }
+    return sentences;
+}
+
+std::string device_label(const DeviceId& device) {
+    switch (device.kind) {
+        case DeviceKind::cpu: return "CPU control";
+        case DeviceKind::file: return "your files";
+        default: return device.index ? fmt::format("GPU {}", *device.index) : "GPU";
+    }
+}
+
+std::string device_heading(const DeviceId& device) {
+    if (device.kind == DeviceKind::cpu) {
+        return "CPU control: CPU code in the GPU's place. This says nothing about any GPU.";
+    }
+    if (device.kind == DeviceKind::file) {
+        return "Your files were judged. Nothing ran on a GPU.";
+    }
+    if (device.name.empty()) {
+        return device_label(device) + "  not opened";
+    }
+    const bool identified = device.uuid.size() > 12;
+    return fmt::format("{}  {} ({}{})", device_label(device), device.name,
+                       identified ? device.uuid : short_id(device),
+                       device.serial.empty() ? "" : ", serial " + device.serial);
+}
+
+std::string cause_phrase(const Finding& finding) {
+    constexpr std::array<const char*, suspect_names.size()> suspects{"the hardware",
+                                                                     "the set-up",
+                                                                     "the library, not the GPU",
+                                                                     "the program, not the GPU",
+                                                                     "the arithmetic, not the GPU",
+                                                                     "the input",
+                                                                     "not certain"};
+    if (finding.cause == Cause::interrupted) {
+        return "an interruption (interrupted)";
+    }
+    return fmt::format("{} ({})", suspects.at(static_cast<std::size_t>(finding.suspect)),
+                       name_of(finding.cause));
+}
+
+std::string closing_words(const Record& record) {
+    const auto on_cpu = [](const Result& result) { return result.device.kind == DeviceKind::cpu; };
+    const auto injected = [](const Result& result) { return result.injected.has_value(); };
+    return fmt::format(
+        "in {}{}{}", duration_text(record.seconds),
+        std::ranges::all_of(record.results, on_cpu) ? ", on the CPU control" : "",
+        std::ranges::any_of(record.results, injected) ? ", with an injected fault" : "");
+}
+
+std::vector<Explanation> explanations_of(const Record& record) {
+    std::vector<Explanation> all;
+    for (const Result& result : record.results) {
+        for (const Finding& finding : result.findings) {
+            const bool told_elsewhere =
+                finding.cause == Cause::rounding &&
+                (!record.conclusion.empty() || record.verdict > Verdict::warn);
+            const bool row_says_all =
+                finding.cause == Cause::unsupported && record.verdict != Verdict::skip;
+            if (!told_elsewhere && !row_says_all) {
+                all.push_back({&result, &finding});
+            }
+        }
+    }
+    std::ranges::stable_sort(all, std::greater(),
+                             [](const Explanation& e) { return e.result->verdict; });
+    std::vector<Explanation> distinct;
+    for (const Explanation& next : all) {
+        const auto repeats = [&](const Explanation& told) {
+            return told.finding->cause == next.finding->cause &&
+                   told.result->device == next.result->device;
+        };
+        if (std::ranges::none_of(distinct, repeats)) {
+            distinct.push_back(next);
+        }
+    }
+    return distinct;
+}
+
+std::string printable(std::string_view text) {
+    std::string shown;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const auto byte = static_cast<unsigned char>(text[i]);
+        const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
+        if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // U+0080 to U+009F are controls too.
+            shown += fmt::format("\\x{:02x}", next);
+            ++i;
+        } else if (byte < 0x20 || byte == 0x7f) {
+            shown += fmt::format("\\x{:02x}", byte);
+        } else {
+            shown += text[i];
+        }
+    }
+    return shown;
+}
+
+}  // namespace gpudiag

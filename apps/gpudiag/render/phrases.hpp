@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "checks/core/result.hpp"
+
+/// The words that all formats for people share.
+namespace gpudiag {
+
+/// PASS
+std::string shout(Verdict verdict);
+
+/// "gpudiag 0.1.0", "Ubuntu 24.04", "driver 580.159", …
+std::vector<std::string> software_of(const Record& record);
+
+/// Sentences on settings that were found in the environment and set aside.
+std::vector<std::string> overrides_of(const Record& record);
+
+/// "GPU 0", "CPU control" or "your files"
+std::string device_label(const DeviceId& device);
+
+/// The label, with the model and id of a card or with what the control is worth.
+std::string device_heading(const DeviceId& device);
+
+/// "the program, not the GPU (short-copy)"
+std::string cause_phrase(const Finding& finding);
+
+/// "PASS in 0.6 s", with a warning if it does not speak of a real GPU's real work.
+std::string closing_words(const Record& record);
+
+/// A finding with the first result that has it.
+struct Explanation {
+    const Result* result;
+    const Finding* finding;
+};
+
+/// The findings worth telling, from the worst result down, with each cause once for a device.
+std::vector<Explanation> explanations_of(const Record& record);
+
+/// The text with control characters written as \xNN, so that it cannot steer a terminal.
+std::string printable(std::string_view text);
+
+}  // namespace gpudiag

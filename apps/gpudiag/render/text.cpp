@@ -1,0 +1,159 @@
+#include "kernels/base/text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "apps/gpudiag/render/formats.hpp"
+#include "apps/gpudiag/render/layout.hpp"
+#include "apps/gpudiag/render/phrases.hpp"
+
+namespace gpudiag {
+namespace {
+
+constexpr std::size_t detail_indent = 8;
+
+std::string painted(Verdict verdict, std::size_t width, TextStyle style) {
+    constexpr std::array<int, verdict_names.size()> colours{36, 32, 33, 35, 31, 31};
+    std::string word = padded(shout(verdict), width);
+    if (!style.colour) {
+        return word;
+    }
+    return fmt::format("\x1b[1;{}m{}\x1b[0m", colours.at(static_cast<std::size_t>(verdict)), word);
+}
+
+/// The case's name, without the words that the heading above it has.
+std::string row_label(const Result& result) {
+    std::string title = result.title;
+    std::ranges::replace(title, ',', ' ');
+    const auto said = split(title, ' ');
+    auto words = split(result.case_name, ' ');
+    std::erase_if(
+        words, [&](std::string_view word) { return std::ranges::find(said, word) != said.end(); });
+    return printable(fmt::format("{}", fmt::join(words, " ")));
+}
+
+std::string heading(const Result& result) {
+    if (!result.injected) {
+        return wrapped(result.title, 0, 2);
+    }
+    const std::string mark = "INJECTED FAULT: " + *result.injected;
+    const bool fits = width_of(result.title) + 8 + width_of(mark) <= screen_width;
+    return fits ? wrapped(result.title + std::string(8, ' ') + mark)
+                : wrapped(result.title, 0, 2) + wrapped(mark);
+}
+
+Detail metrics_table(const Result& result) {
+    Table table{.columns = {"figure", "value"},
+                .rows = {{"compared", with_commas(result.compared)}}};
+    for (const auto& [name, value] : result.metrics) {
+        table.rows.push_back({name, fmt::format("{:.6g}", value)});
+    }
+    return {.content = std::move(table)};
+}
+
+/// Results that share a device and a heading.
+std::string group_text(std::span<const Result> group, TextStyle style) {
+    std::size_t verdict_width = 0;
+    std::size_t label_width = 0;
+    for (const Result& result : group) {
+        const std::size_t label = width_of(row_label(result));
+        verdict_width = std::max(verdict_width, name_of(result.verdict).size());
+        label_width = std::max(label_width, label > 0 ? label + 3 : 0);
+    }
+    const std::size_t taken = 2 + verdict_width + 2 + label_width;
+    const bool verbose = style.verbosity == Verbosity::verbose;
+    std::string text = heading(group.front());
+    for (const Result& result : group) {
+        text += fmt::format("  {}  {}{}", painted(result.verdict, verdict_width, style),
+                            padded(row_label(result), label_width),
+                            wrapped(result.summary, taken, taken));
+        for (const Detail& detail : result.details) {
+            text += !detail.verbose || verbose ? drawn(detail, detail_indent) : "";
+        }
+        text += verbose ? drawn(metrics_table(result), detail_indent) : "";
+    }
+    return text;
+}
+
+std::string results_text(std::span<const Result> results, TextStyle style) {
+    std::string text;
+    for (auto begin = results.begin(); begin != results.end();) {
+        const auto end = std::find_if(begin, results.end(), [&](const Result& result) {
+            return result.device != begin->device || result.title != begin->title;
+        });
+        if (begin == results.begin() || begin->device != std::prev(begin)->device) {
+            text += (begin == results.begin() ? "" : "\n") +
+                    wrapped(device_heading(begin->device), 0, 2);
+        }
+        text += "\n" + group_text({begin, end}, style);
+        begin = end;
+    }
+    return text;
+}
+
+/// Each result that has something to explain gets its causes, one thing to try and its command.
+std::string explanations_text(const Record& record) {
+    const std::vector<Explanation> explanations = explanations_of(record);
+    const bool several_devices = record.results.front().device != record.results.back().device;
+    std::string text;
+    for (auto begin = explanations.begin(); begin != explanations.end();) {
+        const Result& result = *begin->result;
+        const auto end = std::find_if(begin, explanations.end(),
+                                      [&](const Explanation& e) { return e.result != &result; });
+        const std::string where = several_devices ? " on " + device_label(result.device) : "";
+        const bool went_wrong = result.verdict != Verdict::pass && result.verdict != Verdict::skip;
+        text += "\n";
+        for (auto next = begin; next != end; ++next) {
+            if (went_wrong) {
+                text +=
+                    wrapped(fmt::format("{}: {}", next == begin ? "Likely cause" + where : "Also",
+                                        cause_phrase(*next->finding)));
+                text += "  " + wrapped(next->finding->evidence, 2, 2);
+            } else {
+                text += wrapped(next->finding->evidence);
+            }
+        }
+        if (!begin->finding->advice.empty()) {
+            text += wrapped("Try: " + begin->finding->advice, 0, 2);
+        }
+        if (went_wrong && (result.verdict != Verdict::error || result.injected)) {
+            constexpr std::string_view label = "Reproduce: ";
+            text.append(label).append(wrapped_command(result.reproduce, label.size()));
+        }
+        begin = end;
+    }
+    return text;
+}
+
+std::string quiet_text(const Record& record, TextStyle style) {
+    std::string text;
+    for (const Result& result : record.results) {
+        text += fmt::format(
+            "{} {}\n", painted(result.verdict, 5, style),
+            printable(fmt::format(
+                "{} {} on {}{}: {}", result.check, result.case_name, device_label(result.device),
+                result.injected ? " (INJECTED " + *result.injected + ")" : "", result.summary)));
+    }
+    return text;
+}
+
+}  // namespace
+
+std::string render_text(const Record& record, TextStyle style) {
+    if (style.verbosity == Verbosity::quiet) {
+        return quiet_text(record, style);
+    }
+    std::string text = wrapped(fmt::format("{}", fmt::join(software_of(record), " · ")), 0, 2);
+    text += results_text(record.results, style) + explanations_text(record);
+    for (const auto& paragraphs : {record.conclusion, overrides_of(record)}) {
+        for (const std::string& paragraph : paragraphs) {
+            text += "\n" + wrapped(paragraph);
+        }
+    }
+    return text +
+           fmt::format("\n{} {}\n", painted(record.verdict, 0, style), closing_words(record));
+}
+
+}  // namespace gpudiag

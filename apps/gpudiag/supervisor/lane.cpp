@@ -1,0 +1,189 @@
+#include "apps/gpudiag/supervisor/lane.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "apps/gpudiag/supervisor/mishaps.hpp"
+#include "checks/core/station.hpp"
+
+namespace gpudiag {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// NVML answers in milliseconds, unless the driver is stuck too.
+constexpr Seconds time_to_answer = 1s;
+
+/// A killed worker may stay in the driver for ever. It is then left behind.
+constexpr Seconds time_to_leave = 5s;
+
+/// How long a worker may be stopped while its supervisor is not.
+constexpr Seconds longest_stop = 15s;
+
+/// Far more than a worker sends in a tick, and few enough that no other lane is starved.
+constexpr int most_events_at_once = 10'000;
+
+}  // namespace
+
+Lane::Lane(std::string selector, HostShare host, const std::vector<Job>& jobs)
+    : selector_(std::move(selector)),
+      host_(host),
+      device_(unopened_device(selector_)),
+      queue_(jobs.begin(), jobs.end()) {}
+
+void Lane::step(Seconds elapsed) {
+    if (worker_) {
+        // Its state first: what it sent before it ended is then sure to be read.
+        const bool was_stopped = worker_->is_stopped();
+        worker_->update();
+        in_phase_ += elapsed;
+        in_job_ += elapsed;
+        if (phase_ == Phase::working && !was_stopped && !worker_->is_stopped()) {
+            watch_.advance(elapsed);
+        }
+        for (int events = 0; events < most_events_at_once; ++events) {
+            const auto message = worker_->channel().receive(Channel::Wait::no);
+            if (!message) {
+                break;
+            }
+            handle(decode_event(*message));
+        }
+
+        if (phase_ == Phase::working) {
+            supervise_work(elapsed);
+        } else if (phase_ == Phase::asking && in_phase_ > time_to_answer) {
+            report_missed_deadline(std::nullopt);
+        }
+        if (phase_ == Phase::leaving && (worker_->ending() || in_phase_ > time_to_leave)) {
+            if (!worker_->ending() && !results_.back().is_right()) {
+                results_.back().details.push_back(
+                    note("the killed process is stuck in the driver, and may hold the GPU until a "
+                         "reboot"));
+            }
+            worker_.reset();
+        }
+    }
+    while (!worker_ && !queue_.empty()) {
+        start_worker();
+    }
+}
+
+void Lane::start_worker() {
+    const auto end = std::find_if(queue_.begin() + 1, queue_.end(),
+                                  [](const Job& job) { return job.what.fresh_worker; });
+    const Assignment assignment{
+        .selectors = {selector_}, .host = host_, .jobs = {queue_.begin(), end}};
+    assigned_ = assignment.jobs.size();
+    watch_.clear();
+    in_job_ = stopped_for_ = {};
+    enter(Phase::working);
+    try {
+        worker_ = std::make_unique<WorkerProcess>();
+        worker_->channel().send(encode(assignment));
+    } catch (const std::system_error& error) {
+        complete_for_worker(mishap::not_started(error.what()));
+    }
+}
+
+void Lane::enter(Phase phase) {
+    phase_ = phase;
+    in_phase_ = {};
+}
+
+void Lane::handle(const Event& event) {
+    if (const auto* learned = std::get_if<event::Learned>(&event)) {
+        environment_.insert(learned->facts.begin(), learned->facts.end());
+    } else if (const auto* neighbours = std::get_if<event::Neighbours>(&event)) {
+        if (phase_ == Phase::asking) {
+            report_missed_deadline(neighbours->processes);
+        }
+    } else if (phase_ != Phase::working) {
+        return;  // What comes after a missed deadline does not undo it.
+    } else if (const auto* stage = std::get_if<Stage>(&event)) {
+        watch_.enter(*stage);
+    } else if (const auto* opened = std::get_if<event::Opened>(&event)) {
+        device_ = opened->device;
+    } else if (const auto* refused = std::get_if<event::Refused>(&event)) {
+        throw UsageError(refused->reason);
+    } else if (const auto* finished = std::get_if<event::Finished>(&event)) {
+        device_ = finished->result.device;
+        complete(finished->result);
+        if (--assigned_ == 0 || finished->spoiled) {
+            enter(Phase::leaving);
+        }
+    }
+}
+
+void Lane::supervise_work(Seconds elapsed) {
+    stopped_for_ = worker_->is_stopped() ? stopped_for_ + elapsed : Seconds{};
+    if (const auto& ending = worker_->ending()) {
+        give_up(mishap::crash(*ending, watch_));
+    } else if (stopped_for_ > longest_stop) {
+        give_up(mishap::left_stopped(longest_stop, watch_));
+    } else if (watch_.overdue()) {
+        worker_->channel().send("");
+        enter(Phase::asking);
+    }
+}
+
+void Lane::report_missed_deadline(std::optional<unsigned> neighbours) {
+    const Standing overdue = watch_.overdue().value_or(Standing{});
+    const Result result = mishap::missed_deadline(overdue, watch_, neighbours);
+    give_up(result);
+    // A driver that will not start would keep every later job waiting as long.
+    while (overdue.stage.thread < 0 && !queue_.empty()) {
+        complete_for_worker(result);
+    }
+}
+
+void Lane::give_up(Result result) {
+    worker_->kill();
+    enter(Phase::leaving);
+    complete_for_worker(std::move(result));
+}
+
+void Lane::complete_for_worker(Result result) {
+    result.seconds = in_job_;
+    complete(stamped(std::move(result), queue_.front(), device_, selector_));
+}
+
+void Lane::complete(Result result) {
+    const Job job = std::move(queue_.front());
+    queue_.pop_front();
+    if (job.check->follow_up != nullptr && !interrupted_) {
+        for (Case& next : job.check->follow_up(job.what, result)) {
+            queue_.push_back({.check = job.check,
+                              .title = job.title,
+                              .what = std::move(next),
+                              .settings = job.settings});
+        }
+    }
+    results_.push_back(std::move(result));
+    watch_.clear();
+    in_job_ = {};
+}
+
+void Lane::interrupt() {
+    interrupted_ = true;
+    if (worker_ && phase_ == Phase::asking) {
+        report_missed_deadline(std::nullopt);
+    } else if (worker_ && phase_ == Phase::working) {
+        give_up(mishap::interrupted(&watch_));
+    }
+    while (!queue_.empty()) {
+        complete_for_worker(mishap::interrupted(nullptr));
+    }
+}
+
+std::string Lane::status() const {
+    if (!worker_ || phase_ != Phase::working) {
+        return "";
+    }
+    const Stage stage = watch_.foremost().stage;
+    return fmt::format("{}: {}{}", queue_.front().what.name,
+                       stage.task.empty() ? "" : stage.task + ", ", stage.name);
+}
+
+}  // namespace gpudiag

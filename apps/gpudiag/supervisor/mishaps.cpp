@@ -1,0 +1,125 @@
+#include "apps/gpudiag/supervisor/mishaps.hpp"
+
+#include <fmt/format.h>
+
+#include "kernels/base/text.hpp"
+
+namespace gpudiag::mishap {
+namespace {
+
+/// For what could be blamed on a card in the middle of valid work, and cannot be here.
+Result not_judged(const Problem& problem, Suspect suspect) {
+    Result result = result_of(problem);
+    result.verdict = Verdict::error;
+    result.findings.front().suspect = suspect;
+    return result;
+}
+
+Result with_threads(Result result, const Watch& watch) {
+    Table table{.columns = {"thread", "task", "call", "for"}};
+    for (const auto& [stage, age] : watch.job_threads()) {
+        if (!stage.task.empty()) {
+            table.rows.push_back(
+                {std::to_string(stage.thread), stage.task, stage.name, duration_text(age)});
+        }
+    }
+    if (!table.rows.empty()) {
+        result.details.push_back({.title = "Where each thread was", .content = std::move(table)});
+    }
+    return result;
+}
+
+}  // namespace
+
+Result missed_deadline(const Standing& overdue, const Watch& watch,
+                       std::optional<unsigned> neighbours) {
+    const Stage& stage = overdue.stage;
+    const std::string summary =
+        fmt::format("no answer for {} while {}", duration_text(stage.deadline), stage.name);
+    if (stage.kind == StageKind::driver) {
+        return not_judged(
+            {.cause = Cause::hang,
+             .summary = summary,
+             .evidence = "The driver or a library did not come back from starting, loading or "
+                         "compiling. No work was waiting on the GPU, so it was not judged.",
+             .advice = "see whether nvidia-smi answers; on a slow machine, raise --timeout",
+             .stage = stage.name},
+            Suspect::setup);
+    }
+    if (neighbours.value_or(0) > 0) {
+        return result_of(
+            {.cause = Cause::device_busy,
+             .summary = summary,
+             .evidence = fmt::format("The GPU is shared with other processes ({}), so the wait "
+                                     "says nothing about the card.",
+                                     *neighbours),
+             .advice = "run again when the GPU is free, or raise --timeout",
+             .stage = stage.name});
+    }
+    return with_threads(
+        result_of(
+            {.cause = Cause::hang,
+             .summary = summary,
+             .evidence =
+                 fmt::format("A step that should be over in far less than {} did not end, and "
+                             "the process was killed.",
+                             duration_text(stage.deadline)),
+             .advice =
+                 "look for lines with Xid in the kernel's log (dmesg); if the GPU is only very "
+                 "slow, raise --timeout",
+             .stage = stage.name}),
+        watch);
+}
+
+Result crash(const Ending& ending, const Watch& watch) {
+    const Stage stage = watch.foremost().stage;
+    Problem problem{.cause = Cause::crash,
+                    .summary = "the process crashed while " + stage.name,
+                    .evidence = fmt::format("The process that ran the check {}.", ending.how),
+                    .advice = "run again, and look for lines with Xid in the kernel's log (dmesg)",
+                    .stage = stage.name};
+    if (ending.from_outside) {
+        problem.summary = "the process was killed while " + stage.name;
+        problem.evidence +=
+            " That comes from a person, a scheduler or a host that is out of memory.";
+        problem.advice = "look for the out-of-memory killer in the kernel's log (dmesg)";
+        return not_judged(problem, Suspect::setup);
+    }
+    if (stage.kind == StageKind::host || stage.thread < 0) {
+        problem.evidence += " No work was on the GPU at the time.";
+        problem.advice = "run again; if it recurs, report it with the command";
+        return not_judged(problem,
+                          stage.kind == StageKind::host ? Suspect::unknown : Suspect::setup);
+    }
+    return with_threads(result_of(problem), watch);
+}
+
+Result left_stopped(Seconds stopped_for, const Watch& watch) {
+    return result_of(
+        {.cause = Cause::interrupted,
+         .summary = "the process was stopped, and not continued",
+         .evidence = fmt::format("A signal suspended the process that ran the check, and it was "
+                                 "killed after {}.",
+                                 duration_text(stopped_for)),
+         .advice = "run again",
+         .stage = watch.foremost().stage.name});
+}
+
+Result not_started(const std::string& reason) {
+    return result_of({.cause = Cause::out_of_memory,
+                      .summary = "the process for the check could not be started",
+                      .evidence = fmt::format("The system says: {}.", reason),
+                      .advice = "see the limits that ulimit -a shows",
+                      .stage = "starting"});
+}
+
+Result interrupted(const Watch* watch) {
+    const std::string stage = watch != nullptr ? watch->foremost().stage.name : "";
+    return result_of(
+        {.cause = Cause::interrupted,
+         .summary = stage.empty() ? "interrupted before it began" : "interrupted while " + stage,
+         .evidence = "gpudiag was asked to stop.",
+         .stage = stage});
+}
+
+}  // namespace gpudiag::mishap

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "checks/core/job.hpp"
+#include "kernels/base/host.hpp"
+
+namespace gpudiag {
+
+/// The first message to a worker. Any later one asks who else is using its GPU.
+struct Assignment {
+    /// One device to run the jobs on. With no jobs: any number, to be looked up.
+    std::vector<std::string> selectors;
+    HostShare host;
+    std::vector<Job> jobs;
+};
+
+/// What a worker tells its supervisor, besides each `Stage`.
+namespace event {
+
+struct Opened {
+    DeviceId device;
+};
+struct Learned {
+    Environment facts;
+};
+struct Finished {
+    Result result;
+    bool spoiled = false;  ///< This worker takes no more jobs.
+};
+struct Refused {
+    std::string reason;  ///< Of a usage error.
+};
+struct LookedUp {
+    std::vector<std::string> selectors;  ///< Each names one device.
+};
+struct Neighbours {
+    std::optional<unsigned> processes;
+};
+
+}  // namespace event
+
+using Event = std::variant<Stage, event::Opened, event::Learned, event::Finished, event::Refused,
+                           event::LookedUp, event::Neighbours>;
+
+// Messages are CBOR, which carries a file name that is not UTF-8 unchanged.
+std::string encode(const Assignment& assignment);
+std::string encode(const Event& event);
+Assignment decode_assignment(const std::string& message);
+Event decode_event(const std::string& message);
+
+}  // namespace gpudiag

@@ -1,0 +1,91 @@
+#include "apps/gpudiag/supervisor/supervisor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "apps/gpudiag/supervisor/lane.hpp"
+#include "checks/core/station.hpp"
+
+namespace gpudiag {
+namespace {
+
+/// Only CUDA knows what `all` is, and whether each GPU of a list exists, so a worker is asked.
+/// If it cannot say, the lanes will meet the same trouble and report it.
+std::vector<std::string> look_up(std::vector<std::string> selectors, Waiter& waiter) {
+    const auto is_cpu = [](const std::string& selector) { return selector == cpu_selector; };
+    if (std::ranges::all_of(selectors, is_cpu) ||
+        (selectors.size() == 1 && selectors[0] != all_selector)) {
+        return selectors;
+    }
+    WorkerProcess worker;
+    worker.channel().send(encode(Assignment{.selectors = selectors}));
+    std::ranges::replace(selectors, std::string(all_selector), std::string("0"));
+    for (Seconds waited{};
+         !worker.ending() && !waiter.interruption() && waited < driver_deadline;) {
+        waited += waiter.wait(std::array{worker.channel().to_poll()});
+        worker.update();
+        while (const auto message = worker.channel().receive(Channel::Wait::no)) {
+            const Event event = decode_event(*message);
+            if (const auto* found = std::get_if<event::LookedUp>(&event)) {
+                selectors = found->selectors;
+            } else if (const auto* refused = std::get_if<event::Refused>(&event)) {
+                throw UsageError(refused->reason);
+            }
+        }
+    }
+    return selectors;
+}
+
+std::vector<Lane> make_lanes(const std::vector<Job>& jobs,
+                             const std::vector<std::string>& selectors) {
+    HostShare share = available_on_host();
+    share.threads = std::max<std::size_t>(1, share.threads / selectors.size());
+    share.bytes /= selectors.size();
+    std::vector<Lane> lanes;
+    lanes.reserve(selectors.size());
+    for (const std::string& selector : selectors) {
+        std::vector<Job> own = jobs;
+        for (Job& job : own) {
+            if (selectors.size() > 1 && !job.settings.save_folder.empty()) {
+                job.settings.save_folder += fmt::format("/device-{}", lanes.size());
+            }
+        }
+        lanes.emplace_back(selector, share, own);
+    }
+    return lanes;
+}
+
+}  // namespace
+
+Outcome supervise(const std::vector<Job>& jobs, const std::vector<std::string>& selectors,
+                  const std::function<void(const std::string&)>& show) {
+    Waiter waiter;
+    std::vector<Lane> lanes = make_lanes(jobs, look_up(selectors, waiter));
+    for (Seconds elapsed{};;) {
+        std::vector<int> channels;
+        for (Lane& lane : lanes) {
+            if (waiter.interruption()) {
+                lane.interrupt();
+            }
+            lane.step(elapsed);
+            channels.push_back(lane.channel_to_poll());
+        }
+        const auto busy = std::ranges::find_if_not(lanes, &Lane::done);
+        if (busy == lanes.end()) {
+            break;
+        }
+        show(busy->status());
+        elapsed = waiter.wait(channels);
+    }
+
+    Outcome outcome{.interruption = waiter.interruption()};
+    for (Lane& lane : lanes) {
+        outcome.by_device.push_back(std::move(lane.results()));
+        outcome.environment.insert(lane.environment().begin(), lane.environment().end());
+    }
+    return outcome;
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "checks/core/job.hpp"
+
+namespace gpudiag {
+
+/// The selector of every GPU.
+inline constexpr std::string_view all_selector = "all";
+
+struct Outcome {
+    std::vector<std::vector<Result>> by_device;
+    Environment environment;
+    std::optional<int> interruption;  ///< The signal that cut the run short.
+};
+
+/// Runs the jobs on each device, in a worker of its own, on all at once. It never touches CUDA
+/// itself. `show` is given a line of progress often. Throws `UsageError` for an unknown device.
+Outcome supervise(const std::vector<Job>& jobs, const std::vector<std::string>& selectors,
+                  const std::function<void(const std::string&)>& show);
+
+}  // namespace gpudiag

@@ -1,0 +1,119 @@
+#include "apps/gpudiag/supervisor/worker.hpp"
+
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+
+#include "apps/gpudiag/posix/process.hpp"
+#include "apps/gpudiag/posix/system.hpp"
+#include "apps/gpudiag/supervisor/protocol.hpp"
+#include "apps/gpudiag/supervisor/stage_times.hpp"
+#include "apps/gpudiag/supervisor/supervisor.hpp"
+#include "checks/core/station.hpp"
+#include "kernels/runtime/gpus.hpp"
+
+namespace gpudiag {
+namespace {
+
+class Reporter final : public Progress {
+public:
+    explicit Reporter(const Channel& channel) : channel_(&channel) {}
+
+    void entered(const Stage& stage) override {
+        const std::scoped_lock lock(mutex_);
+        times_.enter(stage);
+        channel_->send(encode(stage));
+    }
+    void opened(const DeviceId& device) override { send(event::Opened{device}); }
+    void learned(const Environment& facts) override { send(event::Learned{facts}); }
+
+    void send(const Event& event) {
+        const std::scoped_lock lock(mutex_);
+        channel_->send(encode(event));
+    }
+
+    Detail take_stage_times() {
+        const std::scoped_lock lock(mutex_);
+        return times_.take_table();
+    }
+
+private:
+    const Channel* channel_;
+    std::mutex mutex_;
+    StageTimes times_;
+};
+
+/// Without destructors: tearing CUDA down in order is slow, and can hang after an error.
+[[noreturn]] void leave() { std::_Exit(EXIT_SUCCESS); }
+
+std::vector<std::string> look_up(const std::vector<std::string>& selectors) {
+    const std::vector<DeviceFacts> gpus = list_gpus();
+    std::vector<std::string> found;
+    for (const std::string& selector : selectors) {
+        if (selector == all_selector) {
+            for (std::size_t index = 0; index < gpus.size(); ++index) {
+                found.push_back(std::to_string(index));
+            }
+            continue;
+        }
+        if (selector != cpu_selector) {
+            select_gpu(gpus, selector);
+        }
+        found.push_back(selector);
+    }
+    return found;
+}
+
+[[noreturn]] void run_jobs(const Assignment& assignment, Channel& channel, Reporter& reporter) {
+    Station station(assignment.selectors.front(), assignment.host, assignment.jobs, reporter);
+    // The thread that runs a job may be stuck for good, so another answers the supervisor.
+    std::thread([&] {
+        while (channel.receive(Channel::Wait::yes)) {
+            reporter.send(event::Neighbours{station.other_processes()});
+        }
+        leave();
+    }).detach();
+
+    try {
+        for (const Job& job : assignment.jobs) {
+            Result result = station.run(job);
+            if (Detail times = reporter.take_stage_times(); job.settings.verbose) {
+                result.details.push_back(std::move(times));
+            }
+            reporter.send(
+                event::Finished{.result = std::move(result), .spoiled = station.spoiled()});
+            if (station.spoiled()) {
+                break;
+            }
+        }
+    } catch (const UsageError& error) {
+        reporter.send(event::Refused{error.what()});
+    }
+    leave();
+}
+
+}  // namespace
+
+void run_worker() {
+    Channel channel = attach_to_supervisor();
+    const auto message = channel.receive(Channel::Wait::yes);
+    if (!message) {
+        std::_Exit(2);
+    }
+    const Assignment assignment = decode_assignment(*message);
+    clear_arithmetic_overrides();
+    Reporter reporter(channel);
+    if (!assignment.jobs.empty()) {
+        run_jobs(assignment, channel, reporter);
+    }
+    try {
+        reporter.send(event::LookedUp{look_up(assignment.selectors)});
+    } catch (const UsageError& error) {
+        reporter.send(event::Refused{error.what()});
+    } catch (const Error&) {
+        leave();  // CUDA cannot start. The worker that gets the jobs will say why.
+    }
+    leave();
+}
+
+}  // namespace gpudiag
