@@ -1,0 +1,20 @@
+find_package(Catch2 REQUIRED)
+list(APPEND CMAKE_MODULE_PATH ${Catch2_DIR})
+include(Catch)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+add_executable(gpudiag_tests ${sources})
+target_link_libraries(gpudiag_tests PRIVATE gpudiag_app Catch2::Catch2)
+add_dependencies(gpudiag_tests gpudiag)
+
+# Tests build in half the time like this, and spend theirs in the code that they call.
+target_compile_options(gpudiag_tests PRIVATE -O0)
+
+# The exit code of a test that needs a GPU and has none. Such tests look for the program beside them.
+set(skipped 77)
+target_compile_definitions(gpudiag_tests PRIVATE GPUDIAG_SKIPPED=${skipped})
+set_target_properties(gpudiag_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+catch_discover_tests(gpudiag_tests TEST_SPEC "~[gpu]" TEST_LIST host_tests PROPERTIES TIMEOUT 600)
+catch_discover_tests(gpudiag_tests TEST_SPEC "[gpu]" TEST_LIST gpu_tests
+  PROPERTIES LABELS gpu SKIP_RETURN_CODE ${skipped} RESOURCE_LOCK gpu TIMEOUT 1800)

@@ -1,0 +1,126 @@
+#include <algorithm>
+
+#include "apps/gpudiag/render/layout.hpp"
+#include "checks/registry.hpp"
+#include "kernels/base/text.hpp"
+#include "kernels/runtime/backend.hpp"
+#include "kernels/runtime/shared_library.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/program.hpp"
+
+namespace gpudiag::test {
+
+TEST_CASE("bad input gets one line that names it, exit 2 and no record") {
+    const auto [arguments, named] = GENERATE(table<std::string, std::string>({
+        {"matmul --n 0", "--n"},
+        {"matmul --n -5", "--n"},
+        {"matmul --k ten", "'ten'"},
+        {"matmul --n 99999999999999999999", "--n"},
+        {"matmul --n $'1\\n2'", "1\\x0a2"},
+        {"matmul --n", "--n"},
+        {"matmul --size 5", "--size"},
+        {"matmul --dtype fp4", "fp64"},
+        {"matmul --impl kernel --dtype fp16", "cublas"},
+        {"matmul --device gpu", "--device"},
+        {"matmul --device 0,", "--device"},
+        {"matmul --timeout 0", "--timeout"},
+        {"matmul --seed -1", "--seed"},
+        {"matmul --format yaml", "--format"},
+        {"matmul --inject idle-slowdown", "bit-flip"},
+        {"matmul -o missing/r.json", "missing/r.json"},
+        {"matmul -o r.pdf", ".json"},
+        {"matmul --save /dev/null/x", "--save"},
+        {"matmull", "matmul"},
+        {"", "matmul"},
+    }));
+    const Ran ran = shell("gpudiag " + arguments);
+    INFO(arguments << ": " << ran.err);
+    CHECK(ran.status == 2);
+    CHECK(ran.out.empty());
+    CHECK(std::ranges::count(ran.err, '\n') == 1);
+    CHECK(contains(ran.err, named));
+}
+
+TEST_CASE("with no GPU the answer is the reason and exit 2, and never the CPU control") {
+    const std::string devices = GENERATE("", " --device all");
+    const Ran ran = shell("CUDA_VISIBLE_DEVICES= gpudiag matmul --n 4000 --json" + devices);
+    const bool has_driver = SharedLibrary::open("libcuda.so.1").has_value();
+    const Cause with_cuda = has_driver ? Cause::no_device : Cause::no_driver;
+    CHECK(ran.status == 2);
+    CHECK_FALSE(contains(ran.out, "nsufficient"));
+    for (const Result& result : ran.record().results) {
+        CHECK(result.verdict == Verdict::error);
+        CHECK(result.device.kind == DeviceKind::cuda);
+        CHECK(result.findings.at(0).cause ==
+              (built_with_cuda ? with_cuda : Cause::no_kernel_image));
+    }
+}
+
+TEST_CASE("a size past the host's memory is refused, with a size that fits") {
+    const Ran ran = shell("gpudiag matmul --n 1e7 -d cpu");
+    CHECK(ran.status == 2);
+    CHECK(contains(ran.out, "out-of-memory"));
+    CHECK(contains(ran.out, "would fit"));
+}
+
+TEST_CASE("a loop that appends makes JSON Lines, and reproduce gives the same result") {
+    const Folder folder;
+    shell(
+        "for i in 1 2; do gpudiag matmul --n 50 -d cpu --seed random -j --inject nan >>runs; done",
+        folder);
+    const std::string runs = folder.read("runs");
+    const auto lines = split(runs, '\n');
+    REQUIRE(lines.size() == 3);
+    const Result first = Ran{.out = std::string(lines[0])}.record().results.at(1);
+    const Result again = shell(first.reproduce + " --json").record().results.at(0);
+    CHECK(again.params == first.params);
+    CHECK(std::get<Table>(again.details.at(0).content).rows ==
+          std::get<Table>(first.details.at(0).content).rows);
+}
+
+TEST_CASE("output files take their format from their ending, and leave nothing else behind") {
+    const Folder folder;
+    const Ran ran =
+        shell("gpudiag matmul --n 8 -d cpu -o r.txt -o r.json -o r.md -o r.xml -o r.csv", folder);
+    CHECK(folder.read("r.txt") == ran.out);
+    CHECK(folder.read("r.json").starts_with("{\"schema\":1,"));
+    CHECK(folder.read("r.md").starts_with("### gpudiag: PASS"));
+    CHECK(folder.read("r.xml").starts_with("<?xml"));
+    CHECK(folder.read("r.csv").starts_with("started,check"));
+    CHECK(shell("ls -A | wc -l", folder).out == "5\n");
+}
+
+TEST_CASE("output that cannot be delivered is an error, and a closed pipe ends quietly") {
+    CHECK(shell("gpudiag matmul --n 8 -d cpu >/dev/full").status == 2);
+    CHECK(shell("ln -s /dev/full r.json; gpudiag matmul --n 8 -d cpu -o r.json").status == 2);
+    CHECK(shell("gpudiag matmul --n 8 -d cpu | true").err.empty());
+}
+
+TEST_CASE("only --identify shows the host and the home folder") {
+    const std::string command = "HOME=$PWD gpudiag matmul --n 8 -d cpu --json -o $PWD/r.txt";
+    const Folder folder;
+    const Record plain = shell(command, folder).record();
+    CHECK_FALSE(plain.environment.contains("host"));
+    CHECK(contains(plain.command, " ~/r.txt"));
+    const Record identified = shell(command + " --identify", folder).record();
+    CHECK(identified.environment.contains("host"));
+    CHECK(contains(identified.command, folder.path().string()));
+}
+
+TEST_CASE("help and results keep within 80 columns") {
+    std::string script =
+        "gpudiag --help; gpudiag matmul --n 70 --dtype all -d cpu -v\n"
+        "gpudiag matmul --n 70 --dtype fp64 --batch 3 --transpose-a -d cpu --inject short-copy\n"
+        "CUDA_VISIBLE_DEVICES= NVIDIA_TF32_OVERRIDE=1 gpudiag matmul\n";
+    for (const Descriptor* check : all_checks()) {
+        script += "gpudiag " + check->name + " --help\n";
+    }
+    const Ran ran = shell(script);
+    CHECK(contains(ran.out, "NVIDIA_TF32_OVERRIDE=1 is set"));
+    for (const std::string_view line : split(ran.out, '\n')) {
+        INFO(line);
+        REQUIRE(width_of(line) <= 80);
+    }
+}
+
+}  // namespace gpudiag::test

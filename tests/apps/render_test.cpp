@@ -1,0 +1,79 @@
+#include "apps/gpudiag/render/formats.hpp"
+#include "apps/gpudiag/render/layout.hpp"
+#include "kernels/base/text.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/program.hpp"
+
+namespace gpudiag::test {
+namespace {
+
+Record record_with(std::string summary) {
+    return {.version = "1.2.3",
+            .verdict = Verdict::fail,
+            .environment = {{"os", "Linux 1"}, {"driver", "580.1"}},
+            .results = {{.check = "matmul",
+                         .case_name = "kernel fp32",
+                         .title = "matmul 2×2×2 fp32, seed 1",
+                         .device = {.index = 0, .name = "Card", .uuid = "GPU-1a2b3c4d"},
+                         .verdict = Verdict::fail,
+                         .summary = std::move(summary),
+                         .findings = {{Cause::short_copy, Suspect::program, "The evidence.",
+                                       "the advice"}},
+                         .injected = "short-copy",
+                         .reproduce = "gpudiag matmul --n 2"}},
+            .seconds = Seconds(0.6)};
+}
+
+}  // namespace
+
+TEST_CASE("a failure is told as verdict, cause, remedy and command") {
+    CHECK(render(record_with("3 values are wrong"), Format::text) ==
+          R"(gpudiag 1.2.3 · Linux 1 · driver 580.1
+GPU 0  Card (1a2b3c4d)
+
+matmul 2×2×2 fp32, seed 1        INJECTED FAULT: short-copy
+  FAIL  kernel   3 values are wrong
+
+Likely cause: the program, not the GPU (short-copy)
+  The evidence.
+Try: the advice
+Reproduce: gpudiag matmul --n 2
+
+FAIL in 0.6 s, with an injected fault
+)");
+}
+
+TEST_CASE("every format marks an injected fault and the CPU control") {
+    Record record = record_with("");
+    record.results[0].findings.clear();
+    record.results[0].device = {.kind = DeviceKind::cpu, .name = "CPU control"};
+    const Format format =
+        GENERATE(Format::text, Format::json, Format::markdown, Format::junit, Format::csv);
+    const std::string text =
+        render(record, format, {.verbosity = GENERATE(Verbosity::quiet, Verbosity::normal)});
+    CHECK(contains(text, "short-copy"));
+    CHECK(contains(text, "CPU control"));
+}
+
+TEST_CASE("outside text stays text in every format") {
+    const Record record = record_with("=1+\"<b>|[x](y)\x1b[2J\n&");
+    CHECK(contains(render(record, Format::text), R"(=1+"<b>|[x](y)\x1b[2J\x0a&)"));
+    CHECK(contains(render(record, Format::markdown), R"(=1+"\<b\>\|\[x\](y)\\x1b\[2J\\x0a\&)"));
+    CHECK(contains(render(record, Format::junit), R"(=1+&#34;&#60;b&#62;|[x](y)\x1b[2J\x0a&#38;)"));
+    CHECK(contains(render(record, Format::csv), R"(,"'=1+""<b>|[x](y)\x1b[2J\x0a&",)"));
+}
+
+TEST_CASE("colour is used only when it is asked for") {
+    CHECK_FALSE(contains(render(record_with(""), Format::text), "\x1b"));
+    CHECK(contains(render(record_with(""), Format::text, {.colour = true}), "\x1b[1;31mFAIL"));
+}
+
+TEST_CASE("a long command is broken so that it still runs as one") {
+    const std::string name =
+        "it's a rather long name --with dashes inside --and more of them, to fill a line";
+    const std::string text = wrapped_command("printf '%s|' --a " + shell_word(name) + " --b 2", 0);
+    CHECK(contains(text, "\\\n"));
+    CHECK(shell(text).out == "--a|" + name + "|--b|2|");
+}
+
+}  // namespace gpudiag::test

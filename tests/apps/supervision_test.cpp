@@ -1,0 +1,121 @@
+#include "apps/gpudiag/supervisor/mishaps.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/program.hpp"
+
+namespace gpudiag::test {
+
+TEST_CASE("one stuck thread is overdue however busy the others are") {
+    Watch watch;
+    watch.enter({.thread = 1,
+                 .kind = StageKind::device,
+                 .name = "stuck",
+                 .task = "task 7",
+                 .deadline = Seconds(5)});
+    for (int second = 0; second < 6; ++second) {
+        CHECK_FALSE(watch.overdue());
+        watch.enter({.thread = 2,
+                     .kind = StageKind::device,
+                     .name = "busy",
+                     .task = "task 8",
+                     .deadline = Seconds(5)});
+        watch.advance(Seconds(1));
+    }
+    const Result result = mishap::missed_deadline(watch.overdue().value(), watch, 0);
+    CHECK(result.verdict == Verdict::hang);
+    CHECK(result.stage == "stuck");
+    CHECK(std::get<Table>(result.details.at(0).content).rows ==
+          std::vector<std::vector<std::string>>{{"1", "task 7", "stuck", "6 s"},
+                                                {"2", "task 8", "busy", "1 s"}});
+}
+
+TEST_CASE("slow CPU work, a slow driver and a shared GPU are never a hang") {
+    Watch watch;
+    watch.enter({.kind = StageKind::host});
+    watch.advance(Seconds(1e6));
+    CHECK_FALSE(watch.overdue());
+    CHECK(mishap::missed_deadline({.stage = {.kind = StageKind::driver}}, watch, 0).verdict ==
+          Verdict::error);
+    const Result shared = mishap::missed_deadline({.stage = {.kind = StageKind::device}}, watch, 2);
+    CHECK(shared.verdict == Verdict::error);
+    CHECK(shared.has_finding(Cause::device_busy));
+}
+
+TEST_CASE("a crash counts against the card only while the card had work") {
+    Watch watch;
+    watch.enter({.kind = StageKind::host, .name = "comparing"});
+    CHECK(mishap::crash({}, watch).verdict == Verdict::error);
+    watch.enter({.thread = 1, .kind = StageKind::device, .name = "running"});
+    CHECK(mishap::crash({}, watch).verdict == Verdict::fail);
+    CHECK(mishap::crash({.from_outside = true}, watch).verdict == Verdict::error);
+}
+
+TEST_CASE("each kind of fault gives its verdict and exit code through the real program") {
+    const auto [fault, verdict, cause] = GENERATE(table<std::string, Verdict, Cause>({
+        {"bit-flip", Verdict::fail, Cause::bit_flip},
+        {"nan", Verdict::fail, Cause::non_finite},
+        {"not-run", Verdict::fail, Cause::not_run},
+        {"crash", Verdict::fail, Cause::crash},
+        {"hang", Verdict::hang, Cause::hang},
+    }));
+    const Ran ran = shell("gpudiag matmul --n 64 -d cpu --json --timeout 1s --inject " + fault);
+    INFO(ran.out << ran.err);
+    CHECK(ran.status == 1);
+    const Record record = ran.record();
+    CHECK(record.verdict == verdict);
+    REQUIRE(record.results.size() == 2);
+    for (const Result& result : record.results) {
+        CHECK(result.verdict == verdict);
+        CHECK(result.findings.at(0).cause == cause);
+        CHECK(result.injected == fault);
+        CHECK(result.stage.value_or("").starts_with("running") ==
+              (cause == Cause::crash || cause == Cause::hang));
+    }
+}
+
+TEST_CASE("a signal prints what was finished, and then ends the program by that signal") {
+    const auto [name, number] = GENERATE(table<std::string, int>({{"INT", 2}, {"TERM", 15}}));
+    const Ran ran = shell(
+        "gpudiag matmul --n 64 -d cpu --json --inject hang & worker=$(worker_of $!)\n"
+        "kill -" +
+        name + " $!; wait $!; status=$?; [ -d /proc/$worker ] && exit 99; exit $status");
+    CHECK(ran.status == 128 + number);
+    const Record record = ran.record();
+    REQUIRE(record.results.size() == 2);
+    CHECK(record.verdict == Verdict::error);
+    CHECK(record.results[1].has_finding(Cause::interrupted));
+}
+
+TEST_CASE("a worker that is killed from outside is an error, and the next job gets a new one") {
+    const Ran ran = shell(
+        "gpudiag matmul --n 64 -d cpu --json --timeout 2s --inject hang &\n"
+        "kill -KILL $(worker_of $!); wait $!");
+    const Record record = ran.record();
+    CHECK(record.results.at(0).verdict == Verdict::error);
+    CHECK(record.results.at(1).verdict == Verdict::hang);
+}
+
+TEST_CASE("a worker dies with its supervisor") {
+    CHECK(shell("gpudiag matmul --n 64 -d cpu --timeout 1h --inject hang & worker=$(worker_of $!)\n"
+                "kill -KILL $!; while grep -qsE '^State:\\s+[^Z]' /proc/$worker/status; do sleep "
+                "0.02; done")
+              .status == 0);
+}
+
+TEST_CASE("time spent suspended does not count against a deadline") {
+    const std::string whom = GENERATE("$worker", "$worker $!");
+    const Ran ran = shell(
+        "gpudiag matmul --n 100 --impl kernel --repeat 300 -d cpu --timeout 2s & "
+        "worker=$(worker_of $!)\n"
+        "sleep 0.05; kill -STOP " +
+        whom + "; sleep 2.5; kill -CONT " + whom + "; wait $!");
+    INFO(ran.out);
+    CHECK(ran.status == 0);
+}
+
+TEST_CASE("each device of a list gets its own results") {
+    const Ran ran = shell("gpudiag matmul --n 40 -d cpu,cpu --json");
+    CHECK(ran.status == 0);
+    CHECK(ran.record().results.size() == 4);
+}
+
+}  // namespace gpudiag::test

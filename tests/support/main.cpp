@@ -1,0 +1,13 @@
+#if __has_include(<catch2/catch_session.hpp>)
+#include <catch2/catch_session.hpp>
+#else
+#define CATCH_CONFIG_RUNNER
+#include <catch2/catch.hpp>
+#endif
+
+#include "apps/gpudiag/posix/blas_threads.hpp"
+
+int main(int argc, char** argv) {
+    gpudiag::take_back_cores();
+    return Catch::Session().run(argc, argv);
+}

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "checks/core/station.hpp"
+
+namespace gpudiag::test {
+
+/// Keeps the stages that it is told of.
+class RecordedProgress final : public Progress {
+public:
+    void entered(const Stage& stage) override {
+        const std::scoped_lock lock(mutex_);
+        stages.push_back(stage);
+    }
+    void opened(const DeviceId& /*device*/) override {}
+    void learned(const Environment& /*facts*/) override {}
+
+    std::vector<Stage> stages;
+
+private:
+    std::mutex mutex_;
+};
+
+/// Runs command lines in this process, on one device that stays open between them.
+class Rig {
+public:
+    explicit Rig(std::string selector = "cpu") : selector_(std::move(selector)) {}
+
+    /// `command` is what follows "gpudiag", with single spaces. Throws `UsageError`.
+    std::vector<Result> run(const std::string& command);
+
+    /// For a command with one case.
+    Result run_one(const std::string& command);
+
+    /// Fails the test unless every case passes.
+    void expect_pass(const std::string& command);
+
+    /// Fails the test unless every case that takes the fault catches it and names it first.
+    void expect_caught(const std::string& command, const std::string& fault, Cause cause);
+
+private:
+    std::string selector_;
+    RecordedProgress progress_;
+    std::unique_ptr<Station> station_;
+};
+
+/// The CPU control with a fault or none, for tests below the level of a check.
+struct Bench {
+    explicit Bench(std::optional<Fault> fault = {}) : saboteur(fault) {}
+
+    RecordedProgress progress;
+    Tracker tracker{progress, 0, std::nullopt};
+    ThreadPool pool{2};
+    Saboteur saboteur;
+    Device device{
+        *open_cpu_control(), tracker, {.pool = &pool, .libraries = nullptr, .saboteur = &saboteur}};
+};
+
+/// Ends the test as skipped where there is no GPU, or as failed if GPUDIAG_REQUIRE_GPU is set.
+void require_gpu();
+
+std::string describe(const Result& result);
+
+}  // namespace gpudiag::test
