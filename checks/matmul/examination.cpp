@@ -142,7 +142,7 @@ private:
             std::swap(trial_.observed, trial_.other);
             trial_.evidence =
                 against_other_run(*pool_, operands, trial_.observed, trial_.other, bound);
-            trial_.rerun = Rerun::not_tried;
+            trial_.rerun = trial_.evidence.mismatches > 0 ? Rerun::differs : Rerun::not_tried;
         }
         trial_.evidence.compared = shape().outputs();
     }
