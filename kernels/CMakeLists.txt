@@ -1,32 +1,15 @@
-add_library(gpudiag_kernels STATIC
-  base/dtype.cpp
-  base/fault.cpp
-  base/host_linux.cpp
-  base/progress.cpp
-  base/text.cpp
-  base/thread_pool.cpp
-  matmul/control.cpp
-  matmul/product.cpp
-  matmul/slices.cpp
-  runtime/cpu_backend.cpp
-  runtime/device.cpp
-  runtime/gpus.cpp
-  runtime/launch_plan.cpp
-  runtime/libraries.cpp
-  runtime/saboteur.cpp
-  runtime/shared_library_posix.cpp
-  runtime/telemetry.cpp)
+# A file that needs CUDA is a .cu, or is named for the library that it calls: cuda_*, cublas, ...
+file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS *.cu cu*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources ${cuda_sources})
+
+add_library(gpudiag_kernels STATIC ${sources})
 target_link_libraries(gpudiag_kernels
   PUBLIC gpudiag_options
   PRIVATE gpudiag_warnings ${CMAKE_DL_LIBS})
 
 if(GPUDIAG_CUDA)
-  target_sources(gpudiag_kernels PRIVATE
-    matmul/cublas.cpp
-    matmul/kernels.cu
-    runtime/basic_kernels.cu
-    runtime/cuda_backend.cpp
-    runtime/cuda_check.cpp)
+  target_sources(gpudiag_kernels PRIVATE ${cuda_sources})
   # cuBLAS, cuSOLVER and NVML are loaded at first use: only their headers are needed here.
   target_link_libraries(gpudiag_kernels PRIVATE CUDA::cudart_static)
   find_path(NVML_INCLUDE_DIR nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/.deps/nvml)

@@ -1,26 +1,6 @@
-add_library(gpudiag_app STATIC
-  cli/command_line.cpp
-  cli/invocation.cpp
-  posix/blas_threads.cpp
-  posix/channel.cpp
-  posix/process.cpp
-  posix/system.cpp
-  render/csv.cpp
-  render/formats.cpp
-  render/junit.cpp
-  render/layout.cpp
-  render/markdown.cpp
-  render/phrases.cpp
-  render/status_line.cpp
-  render/text.cpp
-  run.cpp
-  supervisor/lane.cpp
-  supervisor/mishaps.cpp
-  supervisor/protocol.cpp
-  supervisor/stage_times.cpp
-  supervisor/supervisor.cpp
-  supervisor/watch.cpp
-  supervisor/worker.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+add_library(gpudiag_app STATIC ${sources})
 target_link_libraries(gpudiag_app PUBLIC gpudiag_checks PRIVATE gpudiag_warnings CLI11::CLI11)
 
 string(REGEX REPLACE "([0-9]+[a-z]?)(-real|-virtual)?" "sm_\\1" built_for "${CMAKE_CUDA_ARCHITECTURES}")
