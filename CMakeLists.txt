@@ -38,6 +38,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 REQUIRED)
+find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp REQUIRED)
 set(BLA_VENDOR OpenBLAS)
 find_package(BLAS REQUIRED)
 find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
@@ -53,7 +54,7 @@ target_compile_options(gpudiag_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr;--fmad=false>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>")
-target_link_libraries(gpudiag_options INTERFACE fmt::fmt-header-only Threads::Threads)
+target_link_libraries(gpudiag_options INTERFACE fmt::fmt Threads::Threads)
 if(GPUDIAG_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   target_compile_options(gpudiag_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${sanitizers}>")

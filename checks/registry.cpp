@@ -2,13 +2,19 @@
 
 #include <stdexcept>
 
+#include "checks/compare/descriptor.hpp"
+#include "checks/idle_latency/descriptor.hpp"
+#include "checks/knn/descriptor.hpp"
 #include "checks/matmul/descriptor.hpp"
+#include "checks/sqrt_chain/descriptor.hpp"
+#include "checks/svd/descriptor.hpp"
 
 namespace gpudiag {
 
 std::vector<const Descriptor*> all_checks() {
     return {
-        &matmul::descriptor(),
+        &matmul::descriptor(), &sqrt_chain::descriptor(),   &knn::descriptor(),
+        &svd::descriptor(),    &idle_latency::descriptor(), &compare::descriptor(),
     };
 }
 

@@ -6,7 +6,7 @@ list(REMOVE_ITEM sources ${cuda_sources})
 add_library(gpudiag_kernels STATIC ${sources})
 target_link_libraries(gpudiag_kernels
   PUBLIC gpudiag_options
-  PRIVATE gpudiag_warnings ${CMAKE_DL_LIBS})
+  PRIVATE gpudiag_warnings BLAS::BLAS ${CMAKE_DL_LIBS})
 
 if(GPUDIAG_CUDA)
   target_sources(gpudiag_kernels PRIVATE ${cuda_sources})

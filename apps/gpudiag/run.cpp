@@ -13,6 +13,7 @@
 #include "apps/gpudiag/posix/system.hpp"
 #include "apps/gpudiag/render/phrases.hpp"
 #include "apps/gpudiag/render/status_line.hpp"
+#include "apps/gpudiag/render/timeline.hpp"
 #include "apps/gpudiag/supervisor/supervisor.hpp"
 #include "checks/core/serialise.hpp"
 #include "checks/files/whole_file.hpp"
@@ -45,7 +46,7 @@ Outcome run_jobs(const Invocation& invocation) {
                      [&](const std::string& line) { status.show(line); });
 }
 
-void fill_in(Record& record, const Descriptor& check, Outcome outcome) {
+void fill_in(Record& record, const Invocation& invocation, Outcome outcome) {
     record.environment.merge(outcome.environment);
     if (const std::string cuda = built_in_cuda_version(); !cuda.empty()) {
         record.environment["cuda"] = cuda;
@@ -53,8 +54,8 @@ void fill_in(Record& record, const Descriptor& check, Outcome outcome) {
     for (std::vector<Result>& results : outcome.by_device) {
         const std::string about =
             outcome.by_device.size() > 1 ? device_label(results.front().device) + ": " : "";
-        if (check.conclude != nullptr) {
-            for (const std::string& paragraph : check.conclude(results)) {
+        if (invocation.conclude) {
+            for (const std::string& paragraph : invocation.conclude(results)) {
                 record.conclusion.push_back(about + paragraph);
             }
         }
@@ -64,20 +65,28 @@ void fill_in(Record& record, const Descriptor& check, Outcome outcome) {
 }
 
 /// The files first: a closed pipe on standard output ends the program.
-bool deliver(const Record& record, const Invocation& invocation) {
+/// `sampled` is the results with their samples, which a record lacks.
+bool deliver(const Record& record, std::span<const Result> sampled, const Invocation& invocation) {
     bool delivered = true;
-    for (const OutputFile& file : invocation.outputs) {
+    const auto write = [&](const std::filesystem::path& path,
+                           const std::function<void(std::ostream&)>& content) {
         try {
-            write_whole_file(file.path, [&](std::ostream& out) {
-                out << render(record, file.format,
-                              {.verbosity = std::max(invocation.verbosity, Verbosity::normal)});
-            });
+            if (!path.empty()) {
+                write_whole_file(path, content);
+            }
         } catch (const std::system_error& error) {
-            complain(
-                fmt::format("cannot write '{}': {}", file.path.string(), error.code().message()));
+            complain(fmt::format("cannot write '{}': {}", path.string(), error.code().message()));
             delivered = false;
         }
+    };
+    for (const OutputFile& file : invocation.outputs) {
+        write(file.path, [&](std::ostream& out) {
+            out << render(record, file.format,
+                          {.verbosity = std::max(invocation.verbosity, Verbosity::normal)});
+        });
     }
+    write(invocation.plot, [&](std::ostream& out) { out << render_plot(record); });
+    write(invocation.samples, [&](std::ostream& out) { write_samples(out, sampled); });
     const char* const no_colour = std::getenv("NO_COLOR");
     const TextStyle style{
         .verbosity = invocation.verbosity,
@@ -93,13 +102,13 @@ int run_check(const Invocation& invocation) {
                   .environment = describe_system()};
     Outcome outcome = run_jobs(invocation);
     const std::optional<int> interruption = outcome.interruption;
-    fill_in(record, *invocation.jobs.front().check, std::move(outcome));
+    fill_in(record, invocation, std::move(outcome));
     record.seconds = stopwatch.elapsed();
 
     // Every format is drawn from the record as a reader of its JSON would get it.
-    record =
+    const Record shown =
         parse_record(json_line(invocation.identify ? record : redacted(record, own_identity())));
-    const bool delivered = deliver(record, invocation);
+    const bool delivered = deliver(shown, record.results, invocation);
     if (interruption) {
         die_by(*interruption);
     }

@@ -69,16 +69,18 @@ Evidence compare_bits(ThreadPool& pool, const Actual<T>& actual, std::span<const
     });
 }
 
-/// Adds one chunk to the evidence. `expect(i)` gives the `Expectation` for `actual.values[i]`.
-/// Where that is finite, NaN and infinity are wrong whatever is allowed.
-template <class T, class Expect>
-void examine_within(const Actual<T>& actual, Range range, Expect expect, Evidence& evidence) {
+/// Adds one chunk to the evidence. `value_at(i)` is held to the `Expectation` from `expect(i)`, and
+/// `reject(i, expectation)` hears of each that is wrong. NaN and infinity are right only where they
+/// are expected, whatever is allowed.
+template <class ValueAt, class Expect, class Reject>
+void examine_values(Range range, ValueAt value_at, Expect expect, Reject reject,
+                    Evidence& evidence) {
     evidence.compared += range.size();
     double max_error = evidence.max_error;
     double max_share = evidence.max_share_of_allowed;
     for (std::size_t i = range.begin; i < range.end; ++i) {
         const Expectation expected = expect(i);
-        const T value = actual.values[i];
+        const auto value = value_at(i);
         const double error = std::fabs(static_cast<double>(value) - expected.value);
         bool right = false;
         if (std::isfinite(error)) {
@@ -87,18 +89,29 @@ void examine_within(const Actual<T>& actual, Range range, Expect expect, Evidenc
             if (error > max_share * expected.allowed && expected.allowed > 0) {
                 max_share = error / expected.allowed;
             }
-        } else if constexpr (std::is_floating_point_v<T>) {
-            right =
-                !std::isfinite(expected.value) && same_value(value, static_cast<T>(expected.value));
+        } else if constexpr (std::is_floating_point_v<decltype(value)>) {
+            right = !std::isfinite(expected.value) &&
+                    same_value(value, static_cast<decltype(value)>(expected.value));
         }
         if (!right) {
-            evidence.add(
-                {.index = actual.offset + i, .expected = expected, .actual_bits = bits_of(value)},
-                actual.sms);
+            reject(i, expected);
         }
     }
     evidence.max_error = max_error;
     evidence.max_share_of_allowed = max_share;
+}
+
+/// `expect(i)` gives the `Expectation` for `actual.values[i]`.
+template <class T, class Expect>
+void examine_within(const Actual<T>& actual, Range range, Expect expect, Evidence& evidence) {
+    const auto reject = [&](std::size_t i, Expectation expected) {
+        evidence.add({.index = actual.offset + i,
+                      .expected = expected,
+                      .actual_bits = bits_of(actual.values[i])},
+                     actual.sms);
+    };
+    examine_values(
+        range, [&](std::size_t i) { return actual.values[i]; }, expect, reject, evidence);
 }
 
 template <class T, class Expect>

@@ -10,12 +10,24 @@ Device& Context::device() {
         device_.emplace(
             *open.backend, tracker_,
             DeviceServices{
-                .pool = pool_, .libraries = open.libraries.get(), .saboteur = &saboteur_});
+                .pool = &pool(), .libraries = open.libraries.get(), .saboteur = &saboteur_});
     }
     return *device_;
 }
 
+void Context::adopt(Params params, const std::string& case_name) {
+    job_.what.params = std::move(params);
+    job_.title = job_.check->name + " " + job_.check->title(job_.what.params) + ", from files";
+    if (!case_name.empty()) {
+        job_.what.name = case_name;
+    }
+    require_fit(job_.check->footprint(job_.what.params, pool().threads()), room());
+}
+
 void Context::finish(Result& result) {
+    result.case_name = job_.what.name;
+    result.title = job_.title;
+    result.params = params().values();
     if (!result.is_right()) {
         return;
     }

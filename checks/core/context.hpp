@@ -6,7 +6,9 @@
 #include <string>
 
 #include "checks/core/job.hpp"
+#include "checks/core/memory_fit.hpp"
 #include "checks/core/random.hpp"
+#include "checks/files/file_store.hpp"
 #include "kernels/runtime/device.hpp"
 #include "kernels/runtime/telemetry.hpp"
 
@@ -20,26 +22,46 @@ struct OpenDevice {
     std::size_t free_bytes = 0;
     Seconds driver_start{};
     Seconds context_start{};
+
+    [[nodiscard]] Room room(HostShare host) const {
+        return {.host = host,
+                .device_bytes = free_bytes,
+                .shared = backend->facts().shares_host_memory};
+    }
+};
+
+/// What a worker keeps from job to job.
+struct Workshop {
+    explicit Workshop(HostShare share) : host(share), pool(share.threads), files(share.bytes) {}
+
+    HostShare host;
+    ThreadPool pool;
+    FileStore files;
+    std::any keepsake;
 };
 
 /// All that a check has while it runs one case.
 class Context {
 public:
-    /// `wait_for_device` throws what keeps the job from the device. `keepsake` outlives the job.
-    Context(const Job& job, ThreadPool& pool, Progress& progress, std::any& keepsake,
+    /// `wait_for_device` throws what keeps the job from the device.
+    Context(const Job& job, Workshop& workshop, Progress& progress,
             std::function<const OpenDevice&()> wait_for_device)
-        : job_(&job),
-          pool_(&pool),
-          keepsake_(&keepsake),
+        : job_(job),
+          workshop_(&workshop),
           wait_for_device_(std::move(wait_for_device)),
           tracker_(progress, 0, job.settings.timeout),
           saboteur_(job.settings.fault) {}
 
-    [[nodiscard]] const Job& job() const { return *job_; }
-    [[nodiscard]] const Params& params() const { return job_->what.params; }
-    [[nodiscard]] const Settings& settings() const { return job_->settings; }
+    [[nodiscard]] const Job& job() const { return job_; }
+    [[nodiscard]] const Params& params() const { return job_.what.params; }
+    [[nodiscard]] const Settings& settings() const { return job_.settings; }
     [[nodiscard]] Random random() const { return Random(settings().seed); }
-    [[nodiscard]] ThreadPool& pool() const { return *pool_; }
+    [[nodiscard]] ThreadPool& pool() const { return workshop_->pool; }
+    [[nodiscard]] FileStore& files() const { return workshop_->files; }
+
+    /// Takes the parameters that files have turned out to have, and perhaps a new name for the
+    /// case. Throws unless there is room for them.
+    void adopt(Params params, const std::string& case_name = "");
 
     /// Names the CPU's work from here on.
     void stage(std::string name) { tracker_.on_host(std::move(name)); }
@@ -47,18 +69,19 @@ public:
     /// CUDA starts in the background, and these wait for it: do the CPU's work first.
     [[nodiscard]] const OpenDevice& opened() const { return wait_for_device_(); }
     Device& device();
+    [[nodiscard]] Room room() const { return opened().room(workshop_->host); }
 
     /// What the worker's last job left for the next to reuse, if it is a T. It is handed over once.
     template <class T>
     std::shared_ptr<T> take_keepsake() {
-        const std::any left = std::exchange(*keepsake_, {});
+        const std::any left = std::exchange(workshop_->keepsake, {});
         const auto* value = std::any_cast<std::shared_ptr<T>>(&left);
         return value != nullptr ? *value : nullptr;
     }
 
     template <class T>
     void leave_keepsake(std::shared_ptr<T> value) {
-        *keepsake_ = std::move(value);
+        workshop_->keepsake = std::move(value);
     }
 
     /// Called after the check returns: throws a deferred error, and amends a result that may not
@@ -68,9 +91,8 @@ public:
     [[nodiscard]] const std::string& host_stage() const { return tracker_.host_stage(); }
 
 private:
-    const Job* job_;
-    ThreadPool* pool_;
-    std::any* keepsake_;
+    Job job_;
+    Workshop* workshop_;
     std::function<const OpenDevice&()> wait_for_device_;
     Tracker tracker_;
     Saboteur saboteur_;

@@ -13,11 +13,19 @@ namespace gpudiag {
 
 class Context;
 
+/// Where a case gets its values.
+enum class Source : std::uint8_t {
+    seed,
+    input_files,   ///< They set the sizes, which are then not known until the files are read.
+    result_files,  ///< The results too, so that nothing runs on a device.
+};
+
 /// One thing that a check runs, and gives one result for.
 struct Case {
     std::string name;
     Params params;  ///< They select this case alone.
     std::vector<Library> libraries;
+    Source source = Source::seed;
     bool optional = false;      ///< Not asked for by name: a missing library is a `skip`.
     bool fresh_worker = false;  ///< It must be the first thing that its process does.
 };
@@ -34,7 +42,13 @@ struct Descriptor {
     std::string question;
     std::vector<std::string> examples;
     std::vector<Parameter> parameters;
-    std::vector<FaultKind> faults;
+    std::vector<FaultKind> faults;  ///< None for a tool, which runs nothing on a device.
+
+    /// Small sizes at which each of the faults can be caught and named.
+    Arguments selftest;
+
+    /// Its results have a `Series` and `Samples`, for --plot and --samples.
+    bool has_timeline = false;
 
     /// The parameters that can be lowered to make a case fit in memory, in the order to try them.
     std::vector<std::string> sizes;

@@ -69,7 +69,8 @@ std::optional<Fill> fill_of(Dtype type, std::uint64_t bits, std::optional<double
 std::uint64_t ulp_distance(Dtype type, std::uint64_t a_bits, std::uint64_t b_bits) {
     const NumberFormat format = format_of(type);
     if (format.is_integer()) {
-        return static_cast<std::uint64_t>(std::fabs(decode(type, a_bits) - decode(type, b_bits)));
+        return static_cast<std::uint64_t>(
+            std::min(std::fabs(decode(type, a_bits) - decode(type, b_bits)), 0x1p63));
     }
     const std::uint64_t sign = std::uint64_t{1} << ((format.bytes * 8) - 1);
     const std::uint64_t a = a_bits & (sign - 1);

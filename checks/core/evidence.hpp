@@ -39,6 +39,7 @@ struct Evidence {
     static constexpr std::size_t most_tiles = 4096;
 
     Dtype type = Dtype::fp32;
+    std::size_t output = 0;  ///< Which one this is about, where a run has several.
     std::size_t compared = 0;
     std::size_t mismatches = 0;
 

@@ -29,8 +29,10 @@ std::string reproduce_command(const Job& job, const std::string& device) {
         words.emplace_back(option);
         words.push_back(std::move(value));
     };
-    add("--seed", std::to_string(settings.seed));
-    add("--device", device);
+    if (job.what.source != Source::result_files) {
+        add("--seed", std::to_string(settings.seed));
+        add("--device", device);
+    }
     if (settings.repeat > 1) {
         add("--repeat", std::to_string(settings.repeat));
     }
@@ -59,21 +61,30 @@ std::vector<Job> plan_jobs(const Descriptor& check, const Params& params,
     }
     std::vector<Job> jobs;
     for (Case& what : check.cases(params)) {
-        jobs.push_back(
-            {.check = &check,
-             .title = fmt::format("{} {}, seed {}", check.name, check.title(params), settings.seed),
-             .what = std::move(what),
-             .settings = settings});
+        if (settings.fault && what.source == Source::result_files) {
+            throw UsageError(
+                "--inject: nothing runs when a result is judged, so no fault can be planted");
+        }
+        std::string title =
+            what.source == Source::seed
+                ? fmt::format("{} {}, seed {}", check.name, check.title(params), settings.seed)
+                : check.name + " on files";
+        jobs.push_back({.check = &check,
+                        .title = std::move(title),
+                        .what = std::move(what),
+                        .settings = settings});
     }
     return jobs;
 }
 
 Result stamped(Result result, const Job& job, const DeviceId& device, const std::string& selector) {
     result.check = job.check->name;
-    result.case_name = job.what.name;
-    result.title = job.title;
     result.device = device;
-    result.params = job.what.params.values();
+    if (result.title.empty()) {
+        result.case_name = job.what.name;
+        result.title = job.title;
+        result.params = job.what.params.values();
+    }
     result.params.emplace_back("seed", job.settings.seed);
     result.params.emplace_back("repeat", job.settings.repeat);
     if (job.settings.fault) {

@@ -17,6 +17,7 @@ struct Settings {
     std::string save_folder;  ///< Where a failing case keeps its arrays; empty for nowhere.
     std::string cuda_libs;
     bool verbose = false;
+    bool wants_samples = false;
 };
 
 /// One case, ready to be sent to a worker.
@@ -25,12 +26,14 @@ struct Job {
     std::string title;
     Case what;
     Settings settings;
+    bool may_follow_up = true;
 };
 
 /// The jobs for a check's cases. Throws `UsageError`.
 std::vector<Job> plan_jobs(const Descriptor& check, const Params& params, const Settings& settings);
 
-/// Fills in the parts of a result that come from its job. `selector` is the device as it was
+/// Fills in the parts of a result that come from its job, unless its files have decided them.
+/// `selector` is the device as it was
 /// named, for when it never opened.
 Result stamped(Result result, const Job& job, const DeviceId& device, const std::string& selector);
 

@@ -26,6 +26,20 @@ std::string what_would_fit(const Descriptor& check, const Params& params, const 
     return "lower the sizes, or free some memory";
 }
 
+[[noreturn]] void refuse(const Footprint& need, const Room& room, std::string advice) {
+    const bool device_is_short = !room.shared && need.device_bytes > room.usable_on_device();
+    const char* const where = device_is_short ? "GPU" : "host";
+    const double host_need = need.host_bytes + (room.shared ? need.device_bytes : 0);
+    throw Error({.cause = Cause::out_of_memory,
+                 .summary = fmt::format("this size does not fit the {}'s memory", where),
+                 .evidence = fmt::format(
+                     "It needs {} of {} memory, and {} can be had.",
+                     bytes_text(device_is_short ? need.device_bytes : host_need), where,
+                     bytes_text(device_is_short ? room.usable_on_device() : room.usable_on_host())),
+                 .advice = std::move(advice),
+                 .stage = "checking for room"});
+}
+
 }  // namespace
 
 double Room::usable_on_host() const {
@@ -59,20 +73,15 @@ std::size_t largest_fitting(std::size_t most, const std::function<bool(std::size
 
 void require_fit(const Descriptor& check, const Params& params, const Room& room) {
     const Footprint need = check.footprint(params, room.host.threads);
-    if (room.holds(need)) {
-        return;
+    if (!room.holds(need)) {
+        refuse(need, room, what_would_fit(check, params, room));
     }
-    const bool device_is_short = !room.shared && need.device_bytes > room.usable_on_device();
-    const char* const where = device_is_short ? "GPU" : "host";
-    const double host_need = need.host_bytes + (room.shared ? need.device_bytes : 0);
-    throw Error({.cause = Cause::out_of_memory,
-                 .summary = fmt::format("this size does not fit the {}'s memory", where),
-                 .evidence = fmt::format(
-                     "It needs {} of {} memory, and {} can be had.",
-                     bytes_text(device_is_short ? need.device_bytes : host_need), where,
-                     bytes_text(device_is_short ? room.usable_on_device() : room.usable_on_host())),
-                 .advice = what_would_fit(check, params, room),
-                 .stage = "checking for room"});
+}
+
+void require_fit(const Footprint& need, const Room& room) {
+    if (!room.holds(need)) {
+        refuse(need, room, "use smaller arrays, or free some memory");
+    }
 }
 
 }  // namespace gpudiag

@@ -46,12 +46,14 @@ Parameter file_parameter(std::string name, std::string help) {
     return {.name = std::move(name),
             .placeholder = "FILE",
             .help = std::move(help),
-            .parse = [](std::string_view text) {
-                if (text.empty()) {
-                    throw UsageError("the file's name is empty");
-                }
-                return Value(std::string(text));
-            }};
+            .parse =
+                [](std::string_view text) {
+                    if (text.empty()) {
+                        throw UsageError("the file's name is empty");
+                    }
+                    return Value(std::string(text));
+                },
+            .names_a_file = true};
 }
 
 Parameter choice_parameter(std::string name, std::vector<std::string> choices, std::string help) {
@@ -115,6 +117,30 @@ std::optional<Value> Params::find(const std::string& name) const {
     }
     return parameter->fallback.empty() ? std::nullopt
                                        : std::optional(parameter->parse(parameter->fallback));
+}
+
+std::vector<std::string> Params::files() const {
+    std::vector<std::string> names;
+    for (const auto& [name, text] : given_) {
+        if (declaration(name).names_a_file) {
+            names.push_back(text);
+        }
+    }
+    return names;
+}
+
+void Params::keep_apart(const std::string& name, const std::vector<std::string>& others) const {
+    for (const std::string& other : others) {
+        if (given(name) && given(other)) {
+            throw UsageError(fmt::format("--{} does not go with --{}", other, name));
+        }
+    }
+}
+
+void Params::keep_together(const std::string& name, const std::string& other) const {
+    if (given(name) && !given(other)) {
+        throw UsageError(fmt::format("--{} needs --{} too", name, other));
+    }
 }
 
 Values Params::values() const {

@@ -27,6 +27,7 @@ struct Parameter {
     std::string follows;   ///< Or the parameter whose value is the default.
     std::function<Value(std::string_view)> parse;
     bool positional = false;
+    bool names_a_file = false;
 
     [[nodiscard]] Parameter defaulting_to(std::string other) && {
         follows = std::move(other);
@@ -76,6 +77,15 @@ public:
     [[nodiscard]] T get(const std::string& name) const {
         return std::get<T>(find(name).value());
     }
+
+    /// The names of all files that were given.
+    [[nodiscard]] std::vector<std::string> files() const;
+
+    /// Throws a `UsageError` if `name` was given together with one of the others.
+    void keep_apart(const std::string& name, const std::vector<std::string>& others) const;
+
+    /// Throws a `UsageError` if `name` was given without `other`.
+    void keep_together(const std::string& name, const std::string& other) const;
 
     /// Every parameter that has a value, in the order of their declaration.
     [[nodiscard]] Values values() const;

@@ -11,6 +11,8 @@ std::pair<Verdict, Suspect> weigh(Cause cause) {
     switch (cause) {
         case Cause::unsupported: return {Verdict::skip, Suspect::setup};
         case Cause::bad_input: return {Verdict::error, Suspect::input};
+        case Cause::tail_unwritten:  // As a problem: a launch that was seen to be too small
+                                     // beforehand.
         case Cause::launch_rejected: return {Verdict::error, Suspect::program};
         case Cause::ecc_errors: return {Verdict::fail, Suspect::hardware};
         case Cause::watchdog: return {Verdict::fail, Suspect::setup};

@@ -40,6 +40,12 @@ struct Metric {
     double value = 0;
 };
 
+/// Every measurement of a run, for `--samples`. They are too many for a record.
+struct Samples {
+    std::vector<std::string> columns;
+    std::vector<double> values;  ///< Row after row.
+};
+
 /// The outcome of one case on one device. A check fills in from `verdict` to `findings`.
 struct Result {
     std::string check;
@@ -60,6 +66,7 @@ struct Result {
     std::optional<std::string> injected;
     Seconds seconds{};
     std::string reproduce;
+    Samples samples;
 
     [[nodiscard]] bool is_right() const {
         return verdict == Verdict::pass || verdict == Verdict::warn;

@@ -58,6 +58,19 @@ Json content_json(const Table& table) {
     return {{"type", "table"}, {"columns", table.columns}, {"rows", table.rows}};
 }
 
+Json content_json(const Series& series) {
+    return {{"type", "series"}, {"x_label", series.x_label}, {"y_label", series.y_label},
+            {"x", series.x},    {"median", series.median},   {"peak", series.peak}};
+}
+
+Json content_json(const Histogram& histogram) {
+    return {{"type", "histogram"}, {"labels", histogram.labels}, {"counts", histogram.counts}};
+}
+
+Json content_json(const Grid& grid) {
+    return {{"type", "grid"}, {"legend", grid.legend}, {"rows", grid.rows}};
+}
+
 Json detail_json(const Detail& detail) {
     Json json =
         std::visit([](const auto& content) { return content_json(content); }, detail.content);
@@ -68,8 +81,19 @@ Json detail_json(const Detail& detail) {
 
 Detail detail_in(const Json& json) {
     Detail detail{.title = json.at("title"), .verbose = json.at("verbose")};
-    if (json.at("type") == "table") {
+    const std::string type = json.at("type");
+    if (type == "table") {
         detail.content = Table{.columns = json.at("columns"), .rows = json.at("rows")};
+    } else if (type == "series") {
+        detail.content = Series{.x_label = json.at("x_label"),
+                                .y_label = json.at("y_label"),
+                                .x = json.at("x"),
+                                .median = json.at("median"),
+                                .peak = json.at("peak")};
+    } else if (type == "histogram") {
+        detail.content = Histogram{.labels = json.at("labels"), .counts = json.at("counts")};
+    } else if (type == "grid") {
+        detail.content = Grid{.legend = json.at("legend"), .rows = json.at("rows")};
     } else {
         detail.content = Text{json.at("text")};
     }

@@ -23,6 +23,9 @@ Problem out_of_host_resources(std::string evidence) {
 }  // namespace
 
 DeviceId unopened_device(const std::string& selector) {
+    if (selector == file_selector) {
+        return {.kind = DeviceKind::file};
+    }
     return selector == cpu_selector ? open_cpu_control()->facts().id
                                     : DeviceId{.index = to_number<int>(selector)};
 }
@@ -30,10 +33,10 @@ DeviceId unopened_device(const std::string& selector) {
 Station::Station(std::string selector, HostShare host, std::span<const Job> queue,
                  Progress& progress)
     : selector_(std::move(selector)),
-      host_(host),
+
       progress_(&progress),
       id_(unopened_device(selector_)),
-      pool_(host.threads) {
+      workshop_(host) {
     std::vector<Library> libraries;
     for (const Job& job : queue) {
         libraries.insert(libraries.end(), job.what.libraries.begin(), job.what.libraries.end());
@@ -44,7 +47,7 @@ Station::Station(std::string selector, HostShare host, std::span<const Job> queu
 }
 
 OpenDevice Station::open(const Settings& settings, const std::vector<Library>& libraries) {
-    if (selector_ == cpu_selector) {
+    if (!has_gpu()) {
         return {.backend = open_cpu_control(),
                 .telemetry = open_telemetry(id_),
                 .free_bytes = SIZE_MAX};
@@ -96,27 +99,26 @@ std::optional<unsigned> Station::other_processes() const {
 const OpenDevice& Station::admit(const Job& job) {
     try {
         const OpenDevice& device = opening_.get();
-        require_fit(*job.check, job.what.params,
-                    {.host = host_,
-                     .device_bytes = device.free_bytes,
-                     .shared = device.backend->facts().shares_host_memory});
+        if (job.what.source == Source::seed) {
+            require_fit(*job.check, job.what.params, device.room(workshop_.host));
+        }
         return device;
     } catch (...) {
-        pool_.set_cancelled(true);  // The CPU's head start is of no use now.
+        workshop_.pool.set_cancelled(true);  // The CPU's head start is of no use now.
         throw;
     }
 }
 
 Result Station::attempt(const Job& job) {
-    pool_.set_cancelled(false);
+    workshop_.pool.set_cancelled(false);
     const std::shared_future<const OpenDevice&> admission =
         std::async(std::launch::async, [&]() -> const OpenDevice& { return admit(job); });
     // The CPU goes ahead of a GPU that is still starting, unless even its own part cannot fit.
-    const Footprint need = job.check->footprint(job.what.params, host_.threads);
-    if (selector_ == cpu_selector || is_open() || !Room{.host = host_}.holds(need)) {
+    const Footprint need = job.check->footprint(job.what.params, workshop_.host.threads);
+    if (!has_gpu() || is_open() || !Room{.host = workshop_.host}.holds(need)) {
         admission.get();
     }
-    Context context(job, pool_, *progress_, keepsake_,
+    Context context(job, workshop_, *progress_,
                     [&]() -> const OpenDevice& { return admission.get(); });
     try {
         Result result = job.check->run(context);

@@ -13,6 +13,9 @@ namespace gpudiag {
 /// The selector of the CPU control.
 inline constexpr std::string_view cpu_selector = "cpu";
 
+/// Stands in for a device where only files are judged.
+inline constexpr std::string_view file_selector = "files";
+
 /// What a record calls a device before it has been opened.
 DeviceId unopened_device(const std::string& selector);
 
@@ -36,13 +39,15 @@ private:
     const OpenDevice& admit(const Job& job);
     Result attempt(const Job& job);
     [[nodiscard]] bool is_open() const;
+    [[nodiscard]] bool has_gpu() const {
+        return selector_ != cpu_selector && selector_ != file_selector;
+    }
 
     std::string selector_;
-    HostShare host_;
+
     Progress* progress_;
     DeviceId id_;  ///< Written while the device opens, and read only after.
-    ThreadPool pool_;
-    std::any keepsake_;
+    Workshop workshop_;
     bool spoiled_ = false;
     std::shared_future<OpenDevice> opening_;
 };

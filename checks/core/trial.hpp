@@ -12,11 +12,19 @@ namespace gpudiag {
 /// What a second run of the same inputs gave.
 enum class Rerun : std::uint8_t { not_tried, same, differs };
 
-/// Runs of one set of inputs, and what was wrong with them. It keeps its arrays between uses.
+/// How a later run differs from the first, bit for bit.
 template <class T>
+Evidence difference(ThreadPool& pool, const Observation<T>& later, const Observation<T>& first) {
+    return compare_bits<T>(pool, {.values = later.values.view(), .sms = &later.sms},
+                           first.values.view());
+}
+
+/// Runs of one set of inputs, and what was wrong with them. It keeps its arrays between uses.
+/// A workload with several outputs extends `Observation`, and has a `difference` of its own.
+template <class T, class Observed = Observation<T>>
 struct Trial {
-    Observation<T> observed;  ///< The wrong run, if there was one.
-    Observation<T> other;
+    Observed observed;  ///< The wrong run, if there was one.
+    Observed other;
     Evidence evidence;
     Rerun rerun = Rerun::not_tried;
     std::size_t runs = 0;
@@ -26,8 +34,8 @@ struct Trial {
         return evidence.mismatches == 0 && observed.breaches.empty();
     }
 
-    using Observe = std::function<void(Observation<T>&)>;
-    using Judge = std::function<Evidence(const Observation<T>&)>;
+    using Observe = std::function<void(Observed&)>;
+    using Judge = std::function<Evidence(const Observed&)>;
 
     /// Judges a first run in full, and holds the rest of `wanted` runs to its bits. A wrong first
     /// run is repeated once: that tells repeatable from intermittent, and never clears it.
@@ -48,10 +56,10 @@ struct Trial {
 
     /// One more run of a trial that has passed so far, which must have the same bits.
     void repeat(ThreadPool& pool, const Observe& observe) {
-        Evidence difference = difference_of_another_run(pool, observe);
-        rerun = difference.mismatches == 0 ? Rerun::same : Rerun::differs;
+        Evidence changes = difference_of_another_run(pool, observe);
+        rerun = changes.mismatches == 0 ? Rerun::same : Rerun::differs;
         if (rerun == Rerun::differs || !other.breaches.empty()) {
-            evidence = std::move(difference);
+            evidence = std::move(changes);
             std::swap(observed, other);
         }
     }
@@ -61,8 +69,7 @@ private:
         observe(other);
         ++runs;
         fastest = std::min(fastest, other.kernel_time);
-        return compare_bits<T>(pool, {.values = other.values.view(), .sms = &other.sms},
-                               observed.values.view());
+        return difference(pool, other, observed);
     }
 };
 

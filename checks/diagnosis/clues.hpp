@@ -15,12 +15,17 @@ struct Alternative {
     Cause cause = Cause::unknown;
     std::string name;  ///< Completes "the values fit …"; for reduced precision, the format.
     std::function<double(std::size_t)> value_at;
+
+    /// Instead of `value_at`, for a mistake with no one answer: whether it allows what was seen.
+    std::function<bool()> explains;
 };
 
 /// All that diagnosis sees. Which fault was planted, if any, is not among it.
 struct Clues {
     const Evidence* evidence = nullptr;
-    std::vector<std::size_t> shape;  ///< Of the output, which is row-major.
+    std::vector<std::size_t> shape;  ///< Of the output, or of this part of it, slowest axis first.
+    Part part;
+    bool column_major = false;  ///< Its user knows the first two axes in the other order.
     std::function<std::uint64_t(std::size_t)> actual_bits_at;
 
     /// Optional: the input at the same index, for work that could be done in place.
@@ -36,6 +41,8 @@ struct Clues {
     Rerun rerun = Rerun::not_tried;
     bool from_file = false;
 
+    [[nodiscard]] bool is_whole() const { return part.whole <= size(); }
+
     [[nodiscard]] std::size_t size() const {
         std::size_t count = 1;
         for (const std::size_t extent : shape) {
@@ -45,11 +52,40 @@ struct Clues {
     }
 };
 
+/// Takes the digits off a value that a coarser type would.
+struct Shorten {
+    Dtype type;
+    bool truncates = false;
+
+    double operator()(double value) const {
+        if (!std::isfinite(value)) {
+            return value;
+        }
+        return truncates ? truncate_to(type, value) : round_to(type, value);
+    }
+};
+
+/// Adds an alternative for each way to shorten operands of this type. `value_at(shorten, index)`
+/// is the answer from operands that went through `shorten`.
+inline void add_coarser_types(Clues& clues, Dtype type,
+                              const std::function<double(Shorten, std::size_t)>& value_at) {
+    using enum Dtype;
+    for (const Shorten shorten :
+         {Shorten{fp32}, {tf32}, {tf32, true}, {fp16}, {bf16}, {bf16, true}}) {
+        if (format_of(shorten.type).fraction_bits < format_of(type).fraction_bits) {
+            clues.alternatives.push_back(
+                {.cause = Cause::reduced_precision,
+                 .name = std::string(name_of(shorten.type)),
+                 .value_at = [=](std::size_t index) { return value_at(shorten, index); }});
+        }
+    }
+}
+
 /// The clues refer to the trial, which must outlive them.
-template <class T>
-Clues clues_from(const Trial<T>& trial, std::vector<std::size_t> shape) {
+template <class T, class Observed>
+Clues clues_from(const Trial<T, Observed>& trial, const std::vector<std::size_t>& shape) {
     return {.evidence = &trial.evidence,
-            .shape = std::move(shape),
+            .shape = shape,
             .actual_bits_at = [&trial](std::size_t i) { return bits_of(trial.observed.values[i]); },
             .sms = &trial.observed.sms,
             .breaches = trial.observed.breaches,

@@ -30,8 +30,13 @@ Finding unknown(const Clues& clues) {
 
 std::string index_text(const Clues& clues, std::size_t index) {
     std::vector<std::size_t> place(clues.shape.size());
-    for (std::size_t axis = place.size(); axis-- > 0; index /= clues.shape[axis]) {
+    index += clues.part.first;
+    for (std::size_t axis = place.size() - 1; axis > 0; index /= clues.shape[axis--]) {
         place[axis] = index % clues.shape[axis];
+    }
+    place.front() = index;
+    if (clues.column_major) {
+        std::swap(place.at(0), place.at(1));
     }
     return fmt::format("[{}]", fmt::join(place, ", "));
 }
@@ -66,27 +71,28 @@ std::string summary_of(const Clues& clues) {
     if (evidence.mismatches == 0) {
         return "the values are right, but memory beside a buffer was overwritten";
     }
-    const std::size_t first = evidence.first.front().index;
+    const std::size_t first = clues.part.first + evidence.first.front().index;
+    const std::size_t last = clues.part.first + evidence.last_wrong;
     if (evidence.mismatches == 1) {
         return fmt::format("1 of {} is wrong, at index {}", count_of(evidence.compared, "value"),
                            with_commas(first));
     }
-    if (evidence.mismatches == clues.size()) {
+    if (evidence.mismatches == clues.size() && clues.is_whole()) {
         return fmt::format("all {} values are wrong", with_commas(evidence.mismatches));
     }
     return fmt::format(
         "{} values are wrong, from index {} to {}", with_commas(evidence.mismatches),
         with_commas(first),
-        evidence.last_wrong + 1 == clues.size() ? "the end" : with_commas(evidence.last_wrong));
+        last + 1 == std::max(clues.size(), clues.part.whole) ? "the end" : with_commas(last));
 }
 
 }  // namespace
 
 std::vector<Finding> diagnose(const Clues& clues) {
     std::vector<Finding> findings;
-    const auto add = [&](std::optional<Finding> finding) {
+    const auto add = [&](const std::optional<Finding>& finding) {
         if (finding) {
-            findings.push_back(*std::move(finding));
+            findings.push_back(*finding);
         }
         return finding.has_value();
     };
@@ -125,6 +131,11 @@ void report_failure(Result& result, const Clues& clues, std::string_view test) {
     if (evidence.mismatches > 0) {
         result.measure("max_ulp", evidence.max_ulp);
         result.details.push_back(first_wrong_values(clues, examples_shown, false));
+    }
+    if (clues.part.first + clues.size() < clues.part.whole) {
+        result.details.push_back(note(fmt::format("the run stopped there, after {} of {}",
+                                                  with_commas(clues.part.first + clues.size()),
+                                                  count_of(clues.part.whole, "value"))));
     }
     if (evidence.first.size() > examples_shown) {
         result.details.push_back(first_wrong_values(clues, Evidence::most_examples, true));

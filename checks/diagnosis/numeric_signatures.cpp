@@ -82,20 +82,24 @@ std::vector<std::size_t> probes_in(Range range, std::size_t most) {
 }
 
 std::optional<Finding> fits(const Clues& clues, Cause cause) {
-    if (std::ranges::find(clues.alternatives, cause, &Alternative::cause) ==
-        clues.alternatives.end()) {
-        return std::nullopt;
-    }
+    const bool any_wrong = clues.evidence->mismatches > 0;
     std::vector<Probe> probes;
-    for (const std::size_t i : probes_in({0, clues.size()}, clues.probes)) {
-        probes.push_back(
-            {i, decode(clues.evidence->type, clues.actual_bits_at(i)), clues.exact_at(i)});
-    }
+    const auto holds = [&](const Alternative& alternative) {
+        if (alternative.explains) {
+            return any_wrong && alternative.explains();
+        }
+        if (probes.empty()) {
+            for (const std::size_t i : probes_in({0, clues.size()}, clues.probes)) {
+                probes.push_back(
+                    {i, decode(clues.evidence->type, clues.actual_bits_at(i)), clues.exact_at(i)});
+            }
+        }
+        return wins_the_vote(alternative, probes, any_wrong);
+    };
     std::vector<std::string> names;
     for (const Alternative& alternative : clues.alternatives) {
         if (alternative.cause == cause &&
-            std::ranges::find(names, alternative.name) == names.end() &&
-            wins_the_vote(alternative, probes, clues.evidence->mismatches > 0)) {
+            std::ranges::find(names, alternative.name) == names.end() && holds(alternative)) {
             names.push_back(alternative.name);
         }
     }

@@ -120,8 +120,9 @@ std::optional<Finding> unwritten(const Clues& clues) {
     }
     if (tail_untouched) {
         return tail_unwritten(fmt::format("The first {} are right, and the rest hold {}.{}",
-                                          with_commas(first), commonest_fill(evidence),
-                                          boundary_note(clues, first)));
+                                          with_commas(clues.part.first + first),
+                                          commonest_fill(evidence),
+                                          boundary_note(clues, clues.part.first + first)));
     }
     if (wrong_are_fills && evidence.last_wrong + 1 == clues.size() && clues.shape.size() > 1 &&
         evidence.ranges.front().end % clues.shape.back() == 0) {

@@ -20,14 +20,15 @@ struct ArrayToSave {
 
 /// `value_at(index)` returns an integer, a float, a double or a `std::complex`.
 template <class ValueAt>
-ArrayToSave array_to_save(std::string name, std::vector<std::size_t> shape, ValueAt value_at) {
+ArrayToSave array_to_save(const std::string& name, const std::vector<std::size_t>& shape,
+                          ValueAt value_at) {
     using T = std::remove_cvref_t<decltype(value_at(std::size_t{}))>;
     const char* kind = "<c";
     if constexpr (std::is_arithmetic_v<T>) {
         kind = std::is_integral_v<T> ? "<i" : "<f";
     }
-    return {.name = std::move(name),
-            .shape = std::move(shape),
+    return {.name = name,
+            .shape = shape,
             .descr = kind + std::to_string(sizeof(T)),
             .value_bytes = sizeof(T),
             .write_value = [value_at](std::size_t index, char* to) {

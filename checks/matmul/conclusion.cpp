@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "checks/core/watchdog.hpp"
 #include "checks/diagnosis/diagnosis.hpp"
 #include "kernels/base/text.hpp"
 
@@ -66,10 +67,7 @@ std::optional<std::string> on_limits(std::span<const Result> results) {
         text += fmt::format(
             " One launch of a plain kernel, with a thread for each element, would run for "
             "2 s at about n = {}. {}",
-            about("watchdog_n"),
-            measured->metric("has_watchdog") == 1.0
-                ? "This GPU has a display watchdog, which may reset the driver from there on."
-                : "That would trip a display watchdog, which this GPU does not have.");
+            about("watchdog_n"), watchdog_sentence(*measured));
     }
     return text;
 }
@@ -127,7 +125,8 @@ std::vector<std::string> conclude(std::span<Result> results) {
         suspect_library(*theirs, *ours, "cuBLAS");
     }
     std::vector<std::string> paragraphs;
-    if (worst_verdict(results) <= Verdict::warn) {
+    if (worst_verdict(results) <= Verdict::warn &&
+        results.front().device.kind != DeviceKind::file) {
         for (const auto& paragraph : {on_rounding(results), on_limits(results)}) {
             if (paragraph) {
                 paragraphs.push_back(*paragraph);

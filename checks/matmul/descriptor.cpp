@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "checks/files/user_arrays.hpp"
 #include "checks/matmul/bounds.hpp"
 #include "checks/matmul/conclusion.hpp"
 #include "checks/matmul/examination.hpp"
@@ -30,6 +31,10 @@ std::vector<Parameter> parameters() {
         choice_parameter("reference", {"auto", "full", "sampled"},
                          "Whether the CPU computes the whole product; auto does if that takes "
                          "under about 10 s"),
+        file_parameter("a", "Your own A, in place of --data"),
+        file_parameter("b", "Your own B"),
+        file_parameter("result", "Your own product: nothing runs, and it is judged"),
+        order_parameter(),
     };
 }
 
@@ -44,6 +49,18 @@ std::string title(const Params& params) {
 std::vector<Case> cases(const Params& params) {
     const std::string impl = params.text("impl");
     const std::string dtype = params.text("dtype");
+    params.keep_together("a", "b");
+    params.keep_together("b", "a");
+    params.keep_together("result", "a");
+    params.keep_apart("a", {"data"});
+    params.keep_apart("result", {"impl", "reference", "transpose-a", "transpose-b"});
+    const Source source = source_of(params, "a", "result");
+    if (source == Source::result_files) {
+        if (dtype == "all") {
+            throw UsageError("--dtype: a result was computed in one type, not in all");
+        }
+        return {{.name = "result", .params = params, .source = source}};
+    }
     std::vector<Case> list;
     for (const std::string& type : dtype == "all" ? types() : std::vector{dtype}) {
         if (type == "int8" && params.count("k") >= exact_sum_limit(Dtype::int8)) {
@@ -52,12 +69,15 @@ std::vector<Case> cases(const Params& params) {
         }
         const Params typed = params.with("dtype", type);
         if (impl != "cublas" && (type == "fp32" || type == "fp64")) {
-            list.push_back({.name = "kernel " + type, .params = typed.with("impl", "kernel")});
+            list.push_back({.name = "kernel " + type,
+                            .params = typed.with("impl", "kernel"),
+                            .source = source});
         }
         if (impl != "kernel") {
             list.push_back({.name = "cublas " + type,
                             .params = typed.with("impl", "cublas"),
                             .libraries = {Library::cublas},
+                            .source = source,
                             .optional = impl == "all"});
         }
     }
@@ -80,6 +100,7 @@ const Descriptor& descriptor() {
         .parameters = parameters(),
         .faults = {bit_flip, nan, not_run, tail_unwritten, short_copy, out_of_bounds,
                    launch_rejected, reduced_precision, faulty_sm, intermittent, hang, crash},
+        .selftest = {{"n", "3000"}, {"m", "1100"}, {"k", "24"}},
         .sizes = {"n", "m", "k", "batch"},
         .title = title,
         .cases = cases,

@@ -5,10 +5,13 @@
 #include "checks/core/trial.hpp"
 #include "checks/diagnosis/diagnosis.hpp"
 #include "checks/files/keep.hpp"
+#include "checks/files/user_arrays.hpp"
 #include "checks/matmul/conclusion.hpp"
 #include "checks/matmul/large.hpp"
 #include "checks/matmul/limits.hpp"
 #include "checks/matmul/oracle.hpp"
+#include "checks/matmul/own_operands.hpp"
+#include "checks/matmul/own_result.hpp"
 #include "checks/matmul/request.hpp"
 #include "checks/matmul/scalar.hpp"
 #include "kernels/base/text.hpp"
@@ -19,10 +22,11 @@ namespace {
 /// The real operands with their reference, which our kernel's case hands on to cuBLAS's.
 template <class Out>
 struct Reals {
-    Reals(ThreadPool& pool, const Recipe& from, Data kind, std::vector<Panel> panels, Wanted wanted)
+    Reals(ThreadPool& pool, const Recipe& from, Data kind, Operands<ValueFor<Out>> values,
+          std::vector<Panel> panels, Wanted wanted)
         : recipe(from),
           data(kind),
-          operands(make_reals<ValueFor<Out>>(pool, from, kind)),
+          operands(std::move(values)),
           oracle(pool, operands, std::move(panels), wanted) {}
 
     Recipe recipe;
@@ -32,9 +36,9 @@ struct Reals {
 };
 
 template <class V>
-ArrayToSave operand_to_save(std::string name, Matrices<const V> values, std::size_t batch,
+ArrayToSave operand_to_save(const std::string& name, Matrices<const V> values, std::size_t batch,
                             std::size_t rows, std::size_t cols) {
-    return array_to_save(std::move(name), dimensions(batch, rows, cols), [=](std::size_t i) {
+    return array_to_save(name, dimensions(batch, rows, cols), [=](std::size_t i) {
         return *values.at(i / cols / rows, i / cols % rows, i % cols);
     });
 }
@@ -46,8 +50,10 @@ class Examination {
     using Sparse = typename SingleProducts<V>::Sparse;
 
 public:
-    Examination(Context& context, const Request& request)
+    /// `own` is the user's operands, which take the place of the real data; or null.
+    Examination(Context& context, const Request& request, const OwnOperands* own)
         : context_(&context),
+          own_(own),
           pool_(&context.pool()),
           request_(request),
           recipe_{.shape = request.shape, .type = request.type, .seed = context.settings().seed} {}
@@ -56,7 +62,8 @@ public:
     /// a mistake is easiest to read against an exact answer.
     Result run() && {
         auto reals = context_->take_keepsake<Reals<Out>>();
-        if (reals && (replayed() || reals->recipe != recipe_ || reals->data != request_.data)) {
+        if (reals && (own_ != nullptr || replayed() || reals->recipe != recipe_ ||
+                      reals->data != request_.data)) {
             reals.reset();
         }
         const bool exact_tests = !replayed() || request_.sampled;
@@ -105,6 +112,8 @@ private:
             const bool rounds = std::is_floating_point_v<Out>;
             reals = std::make_shared<Reals<Out>>(
                 *pool_, recipe_, request_.data,
+                own_ != nullptr ? own_->as<V>(*pool_, shape(), request_.type)
+                                : make_reals<V>(*pool_, recipe_, request_.data),
                 request_.sampled ? sample_panels(shape(), context_->random()) : all_panels(shape()),
                 Wanted{.magnitudes = rounds && (!replayed() || worth_keeping(request_)),
                        .replay = replayed(),
@@ -125,7 +134,7 @@ private:
             return false;
         }
         describe_pass(against_cpu, reals->oracle.plain_loop_error());
-        if (replayed() && worth_keeping(request_)) {
+        if (replayed() && worth_keeping(request_) && own_ == nullptr) {
             context_->leave_keepsake(std::move(reals));
         }
         return true;
@@ -215,6 +224,7 @@ private:
     }
 
     Context* context_;
+    const OwnOperands* own_;
     ThreadPool* pool_;
     Request request_;
     Recipe recipe_;
@@ -224,21 +234,39 @@ private:
     Result result_;
 };
 
-Result examine_in_type(Context& context, const Request& request) {
+Result examine_in_type(Context& context, const OwnOperands* own) {
+    const Request request = request_of(context.params(), context.pool().threads());
     switch (request.type) {
-        case Dtype::fp64: return Examination<double>(context, request).run();
-        case Dtype::int8: return Examination<std::int32_t>(context, request).run();
-        default: return Examination<float>(context, request).run();
+        case Dtype::fp64: return Examination<double>(context, request, own).run();
+        case Dtype::int8: return Examination<std::int32_t>(context, request, own).run();
+        default: return Examination<float>(context, request, own).run();
     }
+}
+
+Result examine_own_operands(Context& context) {
+    const OwnOperands own = read_operands(context);
+    const Params params = own.sized(context.params());
+    const Dtype type = params.given("dtype") ? params.choice<Dtype>("dtype")
+                                             : coarser_of(working_type(own.a), working_type(own.b));
+    own.require_range_of(type);
+    const std::string name(name_of(type));
+    context.adopt(params.with("dtype", name), params.text("impl") + " " + name);
+    Result result = examine_in_type(context, &own);
+    add_notes(result, own.a);
+    add_notes(result, own.b);
+    return result;
 }
 
 }  // namespace
 
 Result examine(Context& context) {
-    const Request request = request_of(context.params(), context.pool().threads());
-    Result result = examine_in_type(context, request);
+    if (const Source source = context.job().what.source; source != Source::seed) {
+        return source == Source::result_files ? judge_own_result(context)
+                                              : examine_own_operands(context);
+    }
+    Result result = examine_in_type(context, nullptr);
     if (result.is_right() && context.device().facts().is_gpu()) {
-        find_limits(context, request.type, result);
+        find_limits(context, context.params().choice<Dtype>("dtype"), result);
     }
     return result;
 }

@@ -40,20 +40,6 @@ double with_layouts(const Operands<V>& operands, const MixUp& mix_up, std::size_
     return sum;
 }
 
-template <class V>
-Alternative with_rounding(const Operands<V>& operands, Dtype type,
-                          double (*shorten)(Dtype, double)) {
-    return {.cause = Cause::reduced_precision,
-            .name = std::string(name_of(type)),
-            .value_at = [&operands, type, shorten](std::size_t index) {
-                long double sum = 0;
-                for_each_term(operands.shape, operands.a(), operands.b(), index, [&](V a, V b) {
-                    sum += static_cast<long double>(shorten(type, a)) * shorten(type, b);
-                });
-                return static_cast<double>(sum);
-            }};
-}
-
 }  // namespace
 
 template <class V>
@@ -96,14 +82,12 @@ void add_alternatives(Clues& clues, const Operands<V>& operands, Dtype type) {
                                           return with_layouts(operands, mix_up, i);
                                       }});
     }
-    for (const Dtype coarser : {Dtype::fp32, Dtype::tf32, Dtype::fp16, Dtype::bf16}) {
-        if (format_of(coarser).fraction_bits < format_of(type).fraction_bits) {
-            clues.alternatives.push_back(with_rounding(operands, coarser, round_to));
-            if (coarser == Dtype::tf32 || coarser == Dtype::bf16) {
-                clues.alternatives.push_back(with_rounding(operands, coarser, truncate_to));
-            }
-        }
-    }
+    add_coarser_types(clues, type, [&operands](Shorten shorten, std::size_t index) {
+        long double sum = 0;
+        for_each_term(operands.shape, operands.a(), operands.b(), index,
+                      [&](V a, V b) { sum += static_cast<long double>(shorten(a)) * shorten(b); });
+        return static_cast<double>(sum);
+    });
 }
 
 template ScalarAnswer<float> scalar_answer(const Operands<float>&, std::size_t);

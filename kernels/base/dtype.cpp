@@ -52,6 +52,11 @@ std::uint64_t nearest_bits(Dtype type, double value) {
     if (type == Dtype::fp64) {
         return bits_of(value);
     }
+    if (type == Dtype::int64) {
+        const double largest = format_of(type).largest;
+        return bits_of<std::int64_t>(
+            std::isnan(value) ? 0 : std::llrint(std::clamp(value, -largest, largest)));
+    }
     if (type == Dtype::int32) {
         return bits_of(static_cast<std::int32_t>(std::isnan(value) ? 0 : round_to(type, value)));
     }
@@ -65,6 +70,7 @@ double decode(Dtype type, std::uint64_t bits) {
         case Dtype::fp64: return std::bit_cast<double>(bits);
         case Dtype::fp32:
         case Dtype::tf32: return std::bit_cast<float>(word);
+        case Dtype::int64: return static_cast<double>(static_cast<std::int64_t>(bits));
         case Dtype::int32: return static_cast<std::int32_t>(word);
         case Dtype::int8: return static_cast<std::int8_t>(word);
         default: return decode_narrow(type, word);

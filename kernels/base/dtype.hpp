@@ -11,9 +11,9 @@
 
 namespace gpudiag {
 
-enum class Dtype : std::uint8_t { fp32, fp64, tf32, fp16, bf16, fp8, int8, int32 };
+enum class Dtype : std::uint8_t { fp32, fp64, tf32, fp16, bf16, fp8, int8, int32, int64 };
 inline constexpr auto dtype_names = std::to_array<std::string_view>(
-    {"fp32", "fp64", "tf32", "fp16", "bf16", "fp8", "int8", "int32"});
+    {"fp32", "fp64", "tf32", "fp16", "bf16", "fp8", "int8", "int32", "int64"});
 constexpr Names names_of(Dtype /*tag*/) { return dtype_names; }
 
 /// 2^exponent, for the exponents of normal doubles.
@@ -35,6 +35,17 @@ struct NumberFormat {
     [[nodiscard]] constexpr double unit_roundoff() const {
         return is_integer() ? 0 : power_of_two(-fraction_bits - 1);
     }
+
+    /// The distance between the numbers of the format around `value`.
+    [[nodiscard]] constexpr double spacing_at(double value) const {
+        if (is_integer()) {
+            return 1;
+        }
+        constexpr std::uint64_t exponent_field = std::uint64_t{0x7ff} << 52U;
+        const auto binade =
+            std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & exponent_field);
+        return std::max(binade, smallest_normal()) * power_of_two(-fraction_bits);
+    }
 };
 
 /// fp8 is E4M3, which spends its top exponent on numbers and has no infinity.
@@ -48,8 +59,14 @@ constexpr NumberFormat format_of(Dtype type) {
         {1, 4, 3, 448},
         {1, 0, 0, 127},
         {4, 0, 0, 2147483647},
+        {8, 0, 0, 0x1.fffffffffffffp62},
     });
     return formats.at(static_cast<std::size_t>(type));
+}
+
+/// Of two types, the one that rounds more. Integers do not round.
+constexpr Dtype coarser_of(Dtype a, Dtype b) {
+    return format_of(a).unit_roundoff() >= format_of(b).unit_roundoff() ? a : b;
 }
 
 template <class T>

@@ -20,23 +20,27 @@ class HostArray {
 public:
     HostArray() = default;
     explicit HostArray(std::size_t size)
-        : data_(static_cast<T*>(allocate_host(size * sizeof(T)))), size_(size) {}
+        : data_(static_cast<T*>(allocate_host(size * sizeof(T)))), size_(size), capacity_(size) {}
 
     HostArray(HostArray&& other) noexcept
-        : data_(std::move(other.data_)), size_(std::exchange(other.size_, 0)) {}
+        : data_(std::move(other.data_)),
+          size_(std::exchange(other.size_, 0)),
+          capacity_(std::exchange(other.capacity_, 0)) {}
     HostArray& operator=(HostArray&& other) noexcept {
         data_ = std::move(other.data_);
         size_ = std::exchange(other.size_, 0);
+        capacity_ = std::exchange(other.capacity_, 0);
         return *this;
     }
     ~HostArray() = default;
 
-    /// Makes room for exactly `size` values. What it held is lost, unless the size is the same.
+    /// Makes room for `size` values. Its memory and what that holds stay, unless it is too small.
     void resize_for_overwrite(std::size_t size) {
-        if (size != size_) {
+        if (size > capacity_) {
             *this = {};
             *this = HostArray(size);
         }
+        size_ = size;
     }
 
     [[nodiscard]] std::size_t size() const { return size_; }
@@ -53,6 +57,7 @@ private:
     };
     std::unique_ptr<T, Free> data_;
     std::size_t size_ = 0;
+    std::size_t capacity_ = 0;
 };
 
 }  // namespace gpudiag

@@ -10,7 +10,9 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Room for a card that sleeps, is throttled to a tenth, or gives most of its time to a desktop.
-Seconds device_deadline(Seconds expected) { return 10s + 50 * expected; }
+Seconds device_deadline(Seconds expected, Seconds queueing) {
+    return 10s + 50 * expected + 10 * queueing;
+}
 
 }  // namespace
 
@@ -34,7 +36,7 @@ void Tracker::on_device(const std::string& name, Seconds expected,
             .kind = StageKind::device,
             .name = name,
             .task = task_,
-            .deadline = timeout_.value_or(device_deadline(expected))},
+            .deadline = timeout_.value_or(device_deadline(expected, queueing_))},
            work);
 }
 

@@ -53,7 +53,12 @@ public:
     Tracker(Progress& progress, int thread, std::optional<Seconds> timeout)
         : progress_(&progress), thread_(thread), timeout_(timeout) {}
 
-    [[nodiscard]] Tracker for_thread(int thread) const { return {*progress_, thread, timeout_}; }
+    /// For one of several threads, any of whose calls may have to wait `queueing` for the others.
+    [[nodiscard]] Tracker for_thread(int thread, Seconds queueing = {}) const {
+        Tracker tracker(*progress_, thread, timeout_);
+        tracker.queueing_ = queueing;
+        return tracker;
+    }
     [[nodiscard]] std::optional<Seconds> timeout() const { return timeout_; }
     [[nodiscard]] const std::string& host_stage() const { return host_stage_; }
     void set_task(std::string task) { task_ = std::move(task); }
@@ -72,6 +77,7 @@ private:
     Progress* progress_;
     int thread_;
     std::optional<Seconds> timeout_;
+    Seconds queueing_{};
     std::string task_;
     std::string host_stage_ = "working on the CPU";
 };

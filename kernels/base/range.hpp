@@ -16,6 +16,12 @@ struct Range {
     bool operator==(const Range&) const = default;
 };
 
+/// Where a chunk lies in an output that is made and judged in chunks.
+struct Part {
+    std::size_t first = 0;
+    std::size_t whole = 0;  ///< The size of the output; 0 if the chunk is all of it.
+};
+
 constexpr std::size_t ceil_div(std::size_t count, std::size_t step) {
     return (count + step - 1) / step;
 }

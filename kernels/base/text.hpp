@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -44,8 +45,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 template <class T>
 std::optional<T> to_number(std::string_view text) {
     T value{};
-    const char* const end = text.data() + text.size();
-    const auto [stop, status] = std::from_chars(text.data(), end, value);
+    const char* const end = std::to_address(text.end());
+    const auto [stop, status] = std::from_chars(std::to_address(text.begin()), end, value);
     return status == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
 

@@ -17,7 +17,7 @@ namespace gpudiag {
 /// hundred times as long.
 inline bool cpu_has_fma() {
 #if defined(__x86_64__)
-    return static_cast<bool>(__builtin_cpu_supports("fma"));
+    return __builtin_cpu_supports("fma");
 #else
     return true;
 #endif

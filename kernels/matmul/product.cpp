@@ -193,7 +193,7 @@ private:
         }
         into.sms = sms_ ? device_->collect_sms(sms_, tiling()) : SmMap{};
         into.values.resize_for_overwrite(c_.size());
-        device_->collect(into.values.span(), c_, &into.sms);
+        device_->collect(into.values.span(), c_, {.sms = &into.sms});
         into.breaches = device_->inspect_guards();
     }
 

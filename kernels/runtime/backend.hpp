@@ -34,6 +34,10 @@ public:
     virtual std::byte* allocate(std::size_t bytes) = 0;
     virtual void release(std::byte* memory) = 0;
 
+    /// Locks host memory in place, which makes copies faster. Returns whether that was allowed.
+    virtual bool pin(std::span<const std::byte> memory) = 0;
+    virtual void unpin(const std::byte* memory) noexcept = 0;
+
     /// These return when they are done. `memory` to poison is whole, aligned words.
     virtual void poison(std::span<std::byte> memory) = 0;
     virtual void upload(std::byte* to, std::span<const std::byte> from) = 0;

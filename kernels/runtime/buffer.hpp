@@ -36,6 +36,14 @@ struct Release {
 };
 using OwnedAllocation = std::unique_ptr<Allocation, Release>;
 
+struct Unpin {
+    Device* device = nullptr;
+    void operator()(const std::byte* memory) const noexcept;
+};
+
+/// Keeps host memory pinned, and must end before that memory is freed.
+using Pin = std::unique_ptr<const std::byte, Unpin>;
+
 /// An array on a device, which it must not outlive.
 template <class T>
 class Buffer {

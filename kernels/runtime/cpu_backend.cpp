@@ -25,6 +25,9 @@ public:
     }
     void release(std::byte* memory) override { std::free(memory); }
 
+    bool pin(std::span<const std::byte> /*memory*/) override { return false; }
+    void unpin(const std::byte* /*memory*/) noexcept override {}
+
     void poison(std::span<std::byte> memory) override {
         std::fill_n(reinterpret_cast<std::uint32_t*>(memory.data()), memory.size() / 4,
                     poison_word);

@@ -58,6 +58,19 @@ public:
 
     void release(std::byte* memory) override { check(cudaFree(memory), "cudaFree"); }
 
+    // Pinning only saves time, so a refusal is forgotten. A sticky error returns with the next
+    // call.
+    bool pin(std::span<const std::byte> memory) override {
+        static_cast<void>(cudaHostRegister(const_cast<std::byte*>(memory.data()), memory.size(),
+                                           cudaHostRegisterDefault));
+        return cudaGetLastError() == cudaSuccess;
+    }
+
+    void unpin(const std::byte* memory) noexcept override {
+        static_cast<void>(cudaHostUnregister(const_cast<std::byte*>(memory)));
+        static_cast<void>(cudaGetLastError());
+    }
+
     void poison(std::span<std::byte> memory) override {
         launch_fill(stream(), {reinterpret_cast<std::uint32_t*>(memory.data()), memory.size() / 4},
                     poison_word);

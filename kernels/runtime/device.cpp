@@ -26,6 +26,11 @@ void Release::operator()(Allocation* allocation) const noexcept {
     device->release(*owned);
 }
 
+void Unpin::operator()(const std::byte* memory) const noexcept {
+    device->tracker().on_device("unpinning host memory", Seconds(1),
+                                [&] { device->backend_->unpin(memory); });
+}
+
 Device::Device(const Backend& opened, Tracker& tracker, DeviceServices services)
     : tracker_(&tracker), services_(services) {
     tracker.in_driver("making a stream", [&] { backend_ = opened.fork(); });
@@ -59,6 +64,15 @@ void Device::release(const Allocation& allocation) noexcept {
     }
 }
 
+Pin Device::pin(std::span<const std::byte> memory) {
+    bool pinned = false;
+    if (!memory.empty()) {
+        tracker_->on_device("pinning host memory", Seconds(1),
+                            [&] { pinned = backend_->pin(memory); });
+    }
+    return {pinned ? memory.data() : nullptr, Unpin{this}};
+}
+
 void Device::finish() {
     if (failed_release_) {
         std::rethrow_exception(std::exchange(failed_release_, nullptr));
@@ -89,33 +103,35 @@ void Device::upload_bytes(const Allocation& to, std::span<const std::byte> from)
     copy_time_ += stopwatch.elapsed();
 }
 
-void Device::download_bytes(std::span<std::byte> to, const Allocation& from, std::size_t offset) {
-    require_room(from, offset + to.size());
+/// What the host still holds of an earlier run must not pass for this one's.
+void Device::poison_on_host(std::span<std::byte> memory) const {
+    const std::span words(reinterpret_cast<std::uint32_t*>(memory.data()), memory.size() / 4);
+    pool().for_ranges(words.size(), 8 * light_work_step, [&](Range range) {
+        std::ranges::fill(words.subspan(range.begin, range.size()), poison_word);
+    });
+}
+
+void Device::download_bytes(std::span<std::byte> to, const Allocation& from) {
+    require_room(from, to.size());
     const Stopwatch stopwatch;
     in_pieces("downloading " + from.name, to.size(), [&](Range piece) {
-        backend_->download(to.subspan(piece.begin, piece.size()),
-                           from.payload() + offset + piece.begin);
+        backend_->download(to.subspan(piece.begin, piece.size()), from.payload() + piece.begin);
     });
     copy_time_ += stopwatch.elapsed();
 }
 
-void Device::collect_bytes(std::span<std::byte> to, const Allocation& from, std::size_t offset,
-                           Dtype type, const SmMap* sms) {
-    require_room(from, offset + to.size());
-    // What the host still holds of an earlier run must not pass for this one's.
-    const std::span words(reinterpret_cast<std::uint32_t*>(to.data()), to.size() / 4);
-    pool().for_ranges(words.size(), 8 * light_work_step, [&](Range range) {
-        std::ranges::fill(words.subspan(range.begin, range.size()), poison_word);
-    });
-    const Output output{.data = from.payload() + offset,
+void Device::collect_bytes(std::span<std::byte> to, const Allocation& from, Dtype type,
+                           const Provenance& provenance) {
+    require_room(from, to.size());
+    const Output output{.data = from.payload(),
                         .size = to.size() / format_of(type).bytes,
                         .type = type,
                         .buffer_end = from.payload() + from.bytes,
-                        .sms = sms};
+                        .provenance = provenance};
     std::size_t bytes = 0;
     tracker_->on_device("downloading " + from.name, {},
                         [&] { bytes = saboteur().before_download(*backend_, output); });
-    download_bytes(to.first(bytes), from, offset);
+    download_bytes(to.first(bytes), from);
 }
 
 SmMap Device::collect_sms(const Buffer<SmId>& from, const Tiling& tiling) {
@@ -148,7 +164,11 @@ Seconds Device::run_split(const Work& work, LaunchPlan& plan,
             tracker_->in_driver("launching " + work.name, start);
         }
         const double share = static_cast<double>(range.size()) / static_cast<double>(work.units);
-        tracker_->on_device(stage, std::max(previous, work.nominal_time * share), [&] {
+        // The nominal time is a cautious guess, which a measured launch improves on.
+        const Seconds nominal = work.nominal_time * share;
+        const Seconds expected =
+            index == 0 ? nominal : std::clamp(nominal, previous, most_launch_growth * previous);
+        tracker_->on_device(stage, expected, [&] {
             if (!facts().is_gpu()) {
                 start();
             }
@@ -156,6 +176,19 @@ Seconds Device::run_split(const Work& work, LaunchPlan& plan,
         });
         total += previous;
     }
+}
+
+Seconds Device::call(const std::string& name, Seconds nominal_time,
+                     const std::function<void()>& work) {
+    Seconds taken{};
+    tracker_->on_device("calling " + name, nominal_time, [&] {
+        if (saboteur().before_work(*backend_, {.name = name}) > 0) {
+            backend_->begin();
+            work();
+            taken = backend_->finish();
+        }
+    });
+    return taken;
 }
 
 std::vector<GuardBreach> Device::inspect_guards() {

@@ -36,6 +36,13 @@ public:
     /// The same device for the calling thread, which reports through `tracker`.
     [[nodiscard]] Device fork(Tracker& tracker) const { return {*backend_, tracker, services_}; }
 
+    /// The same device with other faults, or none.
+    [[nodiscard]] Device fork(Saboteur& saboteur) const {
+        return {*backend_,
+                *tracker_,
+                {.pool = services_.pool, .libraries = services_.libraries, .saboteur = &saboteur}};
+    }
+
     [[nodiscard]] const DeviceFacts& facts() const { return backend_->facts(); }
     [[nodiscard]] Backend& backend() const { return *backend_; }
     [[nodiscard]] Tracker& tracker() const { return *tracker_; }
@@ -53,6 +60,9 @@ public:
         poison(buffer.allocation());
     }
 
+    /// Worth its time for memory that is copied to or from several times.
+    [[nodiscard]] Pin pin(std::span<const std::byte> memory);
+
     /// Copies operands to the start of a buffer.
     template <class T>
     void upload(const Buffer<T>& to, std::span<const T> from) {
@@ -64,18 +74,18 @@ public:
         upload_bytes(to.allocation(), std::as_bytes(from));
     }
 
-    /// Copies back what is not itself under test, such as a status.
+    /// Copies back the start of a buffer, into poisoned host memory.
     template <class T>
     void download(std::span<T> to, const Buffer<T>& from) {
-        download_bytes(std::as_writable_bytes(to), from.allocation(), 0);
+        poison_on_host(std::as_writable_bytes(to));
+        download_bytes(std::as_writable_bytes(to), from.allocation());
     }
 
-    /// Copies back the values under test, from `offset` on, into poisoned host memory.
+    /// The same for a workload's main output, which is where faults are planted.
     template <class T>
-    void collect(std::span<T> to, const Buffer<T>& from, const SmMap* sms = nullptr,
-                 std::size_t offset = 0) {
-        collect_bytes(std::as_writable_bytes(to), from.allocation(), offset * sizeof(T),
-                      dtype_of<T>(), sms);
+    void collect(std::span<T> to, const Buffer<T>& from, const Provenance& provenance = {}) {
+        poison_on_host(std::as_writable_bytes(to));
+        collect_bytes(std::as_writable_bytes(to), from.allocation(), dtype_of<T>(), provenance);
     }
 
     /// Reads back the multiprocessors that a kernel noted for its tiles.
@@ -95,6 +105,9 @@ public:
         return run_split(work, plan, on_cpu);
     }
 
+    /// Runs a library call that cannot be split, and that may itself wait for the device.
+    Seconds call(const std::string& name, Seconds nominal_time, const std::function<void()>& work);
+
     /// What has been written around the buffers that exist now.
     std::vector<GuardBreach> inspect_guards();
 
@@ -106,14 +119,16 @@ public:
 
 private:
     friend struct Release;
+    friend struct Unpin;
 
     OwnedAllocation allocate_bytes(std::string name, std::size_t bytes);
     void release(const Allocation& allocation) noexcept;
     void poison(const Allocation& allocation);
     void upload_bytes(const Allocation& to, std::span<const std::byte> from);
-    void download_bytes(std::span<std::byte> to, const Allocation& from, std::size_t offset);
-    void collect_bytes(std::span<std::byte> to, const Allocation& from, std::size_t offset,
-                       Dtype type, const SmMap* sms);
+    void poison_on_host(std::span<std::byte> memory) const;
+    void download_bytes(std::span<std::byte> to, const Allocation& from);
+    void collect_bytes(std::span<std::byte> to, const Allocation& from, Dtype type,
+                       const Provenance& provenance);
     void in_pieces(const std::string& stage, std::size_t bytes,
                    const std::function<void(Range)>& step);
     Seconds run_split(const Work& work, LaunchPlan& plan, const std::function<void(Range)>& launch);

@@ -49,9 +49,9 @@ std::optional<std::array<unsigned, 3>> pci_address(std::string_view text) {
     }
     std::array<unsigned, 3> address{};
     for (std::size_t i = 0; i < parts.size(); ++i) {
-        const char* const end = parts[i].data() + parts[i].size();
-        const auto read =
-            std::from_chars(parts[i].data(), end, address.at(3 - parts.size() + i), 16);
+        const char* const end = std::to_address(parts[i].end());
+        const auto read = std::from_chars(std::to_address(parts[i].begin()), end,
+                                          address.at(3 - parts.size() + i), 16);
         if (read.ec != std::errc() || read.ptr != end) {
             return std::nullopt;
         }

@@ -1,12 +1,6 @@
 #include "kernels/runtime/launch_plan.hpp"
 
 namespace gpudiag {
-namespace {
-
-/// One short launch says little about a much longer one.
-constexpr double most_growth = 8;
-
-}  // namespace
 
 Range LaunchPlan::launch(std::size_t index, const Work& work, Seconds previous, Seconds longest) {
     if (index < launches_.size()) {
@@ -20,7 +14,7 @@ Range LaunchPlan::launch(std::size_t index, const Work& work, Seconds previous, 
         wanted = units * std::min(1.0, std::min(first_launch_time, longest) / work.nominal_time);
     } else {
         wanted = static_cast<double>(launches_.back().size()) *
-                 std::min(most_growth, std::min(usual_launch_time, longest) / previous);
+                 std::min(most_launch_growth, std::min(usual_launch_time, longest) / previous);
     }
     const std::size_t begin = launches_.empty() ? 0 : launches_.back().end;
     const auto size = static_cast<std::size_t>(std::min(wanted, units));

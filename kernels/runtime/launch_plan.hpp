@@ -13,7 +13,8 @@ struct Work {
     std::string name;
     std::size_t units = 1;
     std::size_t grain = 1;
-    Seconds nominal_time{};  ///< For all of it, on a device that runs as it was built to.
+    Seconds nominal_time{};   ///< For all of it, on a device that runs as it was built to.
+    bool sequential = false;  ///< Its units are steps that all outputs take, not outputs.
 };
 
 /// How long a kernel may run on a GPU that drives a display: Windows's default, and the shortest.
@@ -24,6 +25,9 @@ inline constexpr Seconds first_launch_time = watchdog_time / 50;
 
 /// Later launches are sized for this time, from the speed of the one before.
 inline constexpr Seconds usual_launch_time{0.15};
+
+/// One short launch says little about a much longer one.
+inline constexpr double most_launch_growth = 8;
 
 /// Where work is cut into launches. The cuts are found in the first run and kept for later ones,
 /// since a library may sum in another order when it is given another shape.

@@ -26,20 +26,38 @@ void change_value(Backend& backend, const Output& output, std::size_t index, Cha
     backend.upload(output.data + (index * width), bytes);
 }
 
-/// Unless told otherwise: the top bit of the fraction, of a value that is at no boundary.
-void flip_bit(Backend& backend, const Output& output, std::optional<std::size_t> index,
-              std::optional<unsigned> bit) {
+/// A value that is at no boundary.
+std::size_t usual_index(const Output& output) { return output.size * 5 / 13; }
+
+/// The top bit of the fraction; of the exponent where only a large error can be told.
+unsigned usual_bit(const Output& output) {
     const NumberFormat format = format_of(output.type);
-    if (index.value_or(0) >= output.size || bit.value_or(0) >= format.bytes * 8) {
+    if (format.is_integer()) {
+        return 4;
+    }
+    return format.fraction_bits - 1 + (output.provenance.approximate ? format.exponent_bits : 0);
+}
+
+void flip_bit(Backend& backend, const Output& output, std::size_t index, unsigned bit) {
+    change_value(backend, output, index,
+                 [&](std::uint64_t bits) { return bits ^ (std::uint64_t{1} << bit); });
+}
+
+/// `index` counts in the whole output, and may lie in another of its parts.
+void flip_chosen_bit(Backend& backend, const Output& output, std::size_t index, unsigned bit) {
+    const NumberFormat format = format_of(output.type);
+    const Part part = output.provenance.part;
+    const std::size_t whole = std::max(part.whole, output.size);
+    if (index >= whole || bit >= format.bytes * 8) {
         throw Error({.cause = Cause::bad_input,
                      .summary = "the bit to flip does not exist",
                      .evidence = fmt::format("The output has {} of {} bits.",
-                                             count_of(output.size, "value"), format.bytes * 8),
+                                             count_of(whole, "value"), format.bytes * 8),
                      .advice = "count INDEX and BIT from 0"});
     }
-    const unsigned position = bit.value_or(format.is_integer() ? 4 : format.fraction_bits - 1);
-    change_value(backend, output, index.value_or(output.size * 5 / 13),
-                 [&](std::uint64_t bits) { return bits ^ (std::uint64_t{1} << position); });
+    if (index >= part.first && index - part.first < output.size) {
+        flip_bit(backend, output, index - part.first, bit);
+    }
 }
 
 /// As a grid size does that is divided without rounding up.
@@ -91,35 +109,38 @@ std::size_t Saboteur::before_work(Backend& backend, const Work& work) {
     if (strikes(FaultKind::not_run)) {
         return 0;
     }
-    return strikes(FaultKind::tail_unwritten) ? round_down_to_blocks(work) : work.units;
+    return !work.sequential && strikes(FaultKind::tail_unwritten) ? round_down_to_blocks(work)
+                                                                  : work.units;
 }
 
 std::size_t Saboteur::before_download(Backend& backend, const Output& output) {
     const NumberFormat format = format_of(output.type);
-    if (fault_ && strikes(FaultKind::bit_flip)) {
-        flip_bit(backend, output, fault_->index, fault_->bit);
-    } else if (is(FaultKind::intermittent) && !struck_.exchange(true)) {
-        flip_bit(backend, output, std::nullopt, std::nullopt);
+    const SmMap* const sms = output.provenance.sms;
+    if (fault_ && fault_->index && strikes(FaultKind::bit_flip)) {
+        flip_chosen_bit(backend, output, *fault_->index, fault_->bit.value());
+    } else if (strikes(FaultKind::bit_flip) ||
+               (is(FaultKind::intermittent) && !struck_.exchange(true))) {
+        flip_bit(backend, output, usual_index(output), usual_bit(output));
     } else if (!format.is_integer() && strikes(FaultKind::nan)) {
         // All bits but the sign: the NaN that a GPU's arithmetic makes.
-        change_value(backend, output, output.size * 5 / 13,
+        change_value(backend, output, usual_index(output),
                      [&](std::uint64_t) { return UINT64_MAX >> (65 - (format.bytes * 8)); });
     } else if (strikes(FaultKind::out_of_bounds)) {
         backend.upload(output.buffer_end, std::vector<std::byte>(overrun_values * format.bytes));
-    } else if (is(FaultKind::faulty_sm) && output.sms != nullptr && !output.sms->empty()) {
+    } else if (is(FaultKind::faulty_sm) && sms != nullptr && !sms->empty()) {
         spoil_tiles(backend, output);
     }
     return strikes(FaultKind::short_copy) ? output.size : output.size * format.bytes;
 }
 
 void Saboteur::spoil_tiles(Backend& backend, const Output& output) {
-    const SmMap& map = *output.sms;
+    const SmMap& map = *output.provenance.sms;
     if (!chosen_sm_ && fault_) {
         chosen_sm_ = fault_->sm.value_or(map.sms.front());
     }
     for (std::size_t tile = 0; tile < map.sms.size(); ++tile) {
         if (map.sms[tile] == chosen_sm_) {
-            flip_bit(backend, output, map.tiling.first_index_of(tile), std::nullopt);
+            flip_bit(backend, output, map.tiling.first_index_of(tile), usual_bit(output));
             struck_ = true;
         }
     }

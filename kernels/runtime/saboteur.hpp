@@ -12,13 +12,20 @@
 
 namespace gpudiag {
 
+/// What is known about the values of a result.
+struct Provenance {
+    const SmMap* sms = nullptr;
+    Part part;
+    bool approximate = false;  ///< No exact answer exists, so only a large error can be told.
+};
+
 /// Values of a result as they lie on the device, before they are copied back.
 struct Output {
     std::byte* data = nullptr;
     std::size_t size = 0;
     Dtype type = Dtype::fp32;
     std::byte* buffer_end = nullptr;
-    const SmMap* sms = nullptr;
+    Provenance provenance;
 };
 
 /// Makes the mistake that `--inject` names, where a real one would happen. `Device` asks it at

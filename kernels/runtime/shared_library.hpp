@@ -19,7 +19,7 @@ public:
     /// The same for a function that the work cannot do without. Throws `Error`.
     template <class Function>
     [[nodiscard]] Function* get(const char* name) const {
-        Function* const function = find<Function>(name);
+        auto* const function = find<Function>(name);
         if (function == nullptr) {
             throw_missing(name);
         }

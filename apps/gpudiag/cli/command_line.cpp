@@ -8,6 +8,7 @@
 
 #include "apps/gpudiag/render/layout.hpp"
 #include "checks/registry.hpp"
+#include "checks/selftest/selftest.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/runtime/gpus.hpp"
 
@@ -71,49 +72,100 @@ void add_parameter(CLI::App& command, const Parameter& parameter, Arguments& arg
         ->required(parameter.positional);
 }
 
-void add_common_options(CLI::App& command, const Descriptor& check, CommonOptions& options) {
-    const std::string group = "Options of every check";
-    const auto value = [&](const char* name, const char* placeholder, const std::string& help,
-                           auto& target) {
-        return add_value(command, name, placeholder, help,
-                         [&target](const std::string& text) { target = text; })
-            ->group(group);
-    };
-    const auto flag = [&](const char* name, const char* help, bool& target) {
-        return command.add_flag(name, target, help)->group(group);
-    };
-    std::vector<std::string> faults;
-    faults.reserve(check.faults.size());
-    for (const FaultKind kind : check.faults) {
-        faults.emplace_back(name_of(kind));
+/// Adds the options that commands share, in the groups that make sense for each.
+class SharedOptions {
+public:
+    SharedOptions(CLI::App& command, CommonOptions& options)
+        : command_(&command), options_(&options) {}
+
+    void for_devices() const {
+        value(
+            "-d,--device", "LIST",
+            "Indexes, UUIDs or PCI addresses with commas; all; or cpu for the control (default 0)",
+            options_->device);
+        value("--seed", "N|random", "One seed gives the same inputs everywhere (default 1)",
+              options_->seed);
+        value("--timeout", "DURATION",
+              "Longest time for one step on the device (default 10s, and more for large steps)",
+              options_->timeout);
+        value("--cuda-libs", "DIR", "Take cuBLAS and cuSOLVER from this folder alone",
+              options_->cuda_libs);
     }
 
-    value("-d,--device", "LIST",
-          "Indexes, UUIDs or PCI addresses with commas; all; or cpu for the control (default 0)",
-          options.device);
-    value("--seed", "N|random", "One seed gives the same inputs everywhere (default 1)",
-          options.seed);
-    value("--repeat", "N", "Run the same inputs N times and compare the bits", options.repeat);
-    value("--timeout", "DURATION",
-          "Longest time for one step on the device (default 10s, and more for large steps)",
-          options.timeout);
-    auto* format = value("--format", "FORMAT", "text, json, markdown, junit or csv (default text)",
-                         options.format);
-    flag("-j,--json", "The same as --format json", options.json)->excludes(format);
-    command
-        .add_option("-o,--output", options.outputs,
-                    "Also write FILE, by its ending: .txt .json .md .xml .csv")
-        ->type_name("FILE")
-        ->allow_extra_args(false)
-        ->group(group);
-    auto* quiet = flag("-q,--quiet", "One line for each result", options.quiet);
-    flag("-v,--verbose", "Every stage and figure", options.verbose)->excludes(quiet);
-    flag("--strict", "Exit 1 on a warning", options.strict);
-    flag("--identify", "Include host name, full UUID and serial number", options.identify);
-    value("--save", "DIR", "On a failure, keep the arrays there as .npy files", options.save);
-    value("--cuda-libs", "DIR", "Take cuBLAS and cuSOLVER from this folder alone",
-          options.cuda_libs);
-    value("--inject", "FAULT", "Plant a fault: " + list_of(faults, "or"), options.inject);
+    void for_checks(const Descriptor& check) const {
+        std::vector<std::string> faults;
+        faults.reserve(check.faults.size());
+        for (const FaultKind kind : check.faults) {
+            faults.emplace_back(name_of(kind));
+        }
+        value("--repeat", "N", "Run the same inputs N times and compare the bits",
+              options_->repeat);
+        value("--inject", "FAULT", "Plant a fault: " + list_of(faults, "or"), options_->inject);
+        value("--save", "DIR", "On a failure, keep the arrays there as .npy files", options_->save);
+        if (check.has_timeline) {
+            value("--plot", "FILE.svg", "Draw the measurements over time", options_->plot);
+            value("--samples", "FILE.csv", "Write every measurement", options_->samples);
+        }
+    }
+
+    void for_output() const {
+        auto* format = value("--format", "FORMAT",
+                             "text, json, markdown, junit or csv (default text)", options_->format);
+        flag("-j,--json", "The same as --format json", options_->json)->excludes(format);
+        command_
+            ->add_option("-o,--output", options_->outputs,
+                         "Also write FILE, by its ending: .txt .json .md .xml .csv")
+            ->type_name("FILE")
+            ->allow_extra_args(false)
+            ->group(group);
+        auto* quiet = flag("-q,--quiet", "One line for each result", options_->quiet);
+        flag("-v,--verbose", "Every stage and figure", options_->verbose)->excludes(quiet);
+        flag("--strict", "Exit 1 on a warning", options_->strict);
+        flag("--identify", "Include host name, full UUID and serial number", options_->identify);
+    }
+
+private:
+    static constexpr const char* group = "Shared options";
+
+    template <class Target>
+    CLI::Option* value(const char* name, const char* placeholder, const std::string& help,
+                       Target& target) const {  // NOLINT(modernize-use-nodiscard)
+        return add_value(*command_, name, placeholder, help,
+                         [&target](const std::string& text) { target = text; })
+            ->group(group);
+    }
+
+    CLI::Option* flag(const char* name, const char* help, bool& target) const {
+        return command_->add_flag(name, target, help)->group(group);
+    }
+
+    CLI::App* command_;
+    CommonOptions* options_;
+};
+
+void add_commands(CLI::App& app, Arguments& given, CommonOptions& options) {
+    for (const Descriptor* check : all_checks()) {
+        const bool is_tool = check->faults.empty();
+        CLI::App& command =
+            *app.add_subcommand(check->name, check->question)->group(is_tool ? "Tools" : "Checks");
+        command.footer(fmt::format("Examples:\n  {}\n", fmt::join(check->examples, "\n  ")));
+        for (const Parameter& parameter : check->parameters) {
+            add_parameter(command, parameter, given);
+        }
+        const SharedOptions shared(command, options);
+        if (!is_tool) {
+            shared.for_devices();
+            shared.for_checks(*check);
+        }
+        shared.for_output();
+    }
+    CLI::App& command =
+        *app.add_subcommand(std::string(selftest::name), std::string(selftest::question))
+             ->group("Tools");
+    command.footer("Examples:\n  gpudiag selftest\n  gpudiag selftest --device cpu\n");
+    const SharedOptions shared(command, options);
+    shared.for_devices();
+    shared.for_output();
 }
 
 std::string version_text() {
@@ -128,6 +180,7 @@ std::string command_names() {
     for (const Descriptor* check : all_checks()) {
         names.push_back(check->name);
     }
+    names.emplace_back(selftest::name);
     return list_of(names, "or");
 }
 
@@ -141,14 +194,7 @@ std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> 
 
     Arguments given;
     CommonOptions options;
-    for (const Descriptor* check : all_checks()) {
-        CLI::App& command = *app.add_subcommand(check->name, check->question)->group("Checks");
-        command.footer(fmt::format("Examples:\n  {}\n", fmt::join(check->examples, "\n  ")));
-        for (const Parameter& parameter : check->parameters) {
-            add_parameter(command, parameter, given);
-        }
-        add_common_options(command, *check, options);
-    }
+    add_commands(app, given, options);
     app.footer(
         "Exit codes: 0 right, 1 wrong or hung, 2 could not judge.\n"
         "For a command's options: gpudiag COMMAND --help\n");
@@ -172,8 +218,10 @@ std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> 
         throw UsageError(fmt::format("name a command: {}; or see --help", command_names()));
     }
 
-    Invocation invocation =
-        make_invocation(find_check(app.get_subcommands().front()->get_name()), given, options);
+    const std::string name = app.get_subcommands().front()->get_name();
+    Invocation invocation = name == selftest::name
+                                ? make_selftest_invocation(options)
+                                : make_invocation(find_check(name), given, options);
     invocation.command = "gpudiag";
     for (const std::string& argument : arguments) {
         invocation.command += " " + shell_word(argument);

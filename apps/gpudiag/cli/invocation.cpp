@@ -9,7 +9,9 @@
 #include "apps/gpudiag/posix/system.hpp"
 #include "apps/gpudiag/supervisor/supervisor.hpp"
 #include "checks/core/station.hpp"
+#include "checks/files/file_store.hpp"
 #include "checks/files/whole_file.hpp"
+#include "checks/selftest/selftest.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/runtime/gpus.hpp"
 
@@ -93,7 +95,8 @@ Settings read_settings(const CommonOptions& options) {
     Settings settings{.seed = option("--seed", options.seed, read_seed),
                       .repeat = option("--repeat", options.repeat,
                                        [](const auto& text) { return parse_count(text); }),
-                      .verbose = options.verbose};
+                      .verbose = options.verbose,
+                      .wants_samples = options.samples.has_value()};
     if (options.timeout) {
         settings.timeout = option("--timeout", *options.timeout,
                                   [](const auto& text) { return parse_duration(text); });
@@ -107,14 +110,48 @@ Settings read_settings(const CommonOptions& options) {
     return settings;
 }
 
-}  // namespace
+std::string read_export(const std::string& option_name, const std::optional<std::string>& path,
+                        std::string_view ending) {
+    return !path ? "" : option(option_name, *path, [&](const std::string& text) {
+        if (!text.ends_with(ending)) {
+            throw UsageError(fmt::format("'{}' does not end in {}", text, ending));
+        }
+        require_writable(text);
+        return text;
+    });
+}
 
-Invocation make_invocation(const Descriptor& check, const Arguments& arguments,
-                           const CommonOptions& options) {
+std::vector<std::string> devices_for(const Job& job, const CommonOptions& options) {
+    const bool judges_files = job.what.source == Source::result_files;
+    // A bad list is refused even where no device is needed.
+    const auto devices = option("--device", options.device.value_or("0"), read_devices);
+    const auto readers = std::ranges::count(job.what.params.files(), standard_input);
+    if (readers > 1 || (readers == 1 && !judges_files &&
+                        (devices.size() > 1 || devices.front() == all_selector))) {
+        throw UsageError("standard input can be read only once: for one file, and one device");
+    }
+    return judges_files ? std::vector{std::string(file_selector)} : devices;
+}
+
+/// What was read must not be written over.
+void protect_inputs(const Invocation& invocation) {
+    for (const std::string& input : invocation.jobs.front().what.params.files()) {
+        for (const OutputFile& output : invocation.outputs) {
+            if (std::error_code missing; fs::equivalent(input, output.path, missing)) {
+                throw UsageError(
+                    fmt::format("--output: '{}' is also an input", output.path.string()));
+            }
+        }
+    }
+}
+
+Invocation invocation_of(const std::vector<Job>& jobs, const CommonOptions& options) {
     Invocation invocation{
-        .jobs = plan_jobs(check, Params(check.parameters, arguments), read_settings(options)),
-        .devices = option("--device", options.device, read_devices),
+        .jobs = jobs,
+        .devices = devices_for(jobs.front(), options),
         .format = options.json ? Format::json : option("--format", options.format, read_format),
+        .plot = read_export("--plot", options.plot, ".svg"),
+        .samples = read_export("--samples", options.samples, ".csv"),
         .strict = options.strict,
         .identify = options.identify};
     if (options.quiet || options.verbose) {
@@ -123,6 +160,7 @@ Invocation make_invocation(const Descriptor& check, const Arguments& arguments,
     for (const std::string& path : options.outputs) {
         invocation.outputs.push_back(option("--output", path, read_output));
     }
+    protect_inputs(invocation);
     // Last, since it makes a folder.
     if (options.save) {
         const std::string folder = option("--save", *options.save, read_save_folder);
@@ -130,6 +168,27 @@ Invocation make_invocation(const Descriptor& check, const Arguments& arguments,
             job.settings.save_folder = folder;
         }
     }
+    return invocation;
+}
+
+}  // namespace
+
+Invocation make_invocation(const Descriptor& check, const Arguments& arguments,
+                           const CommonOptions& options) {
+    Invocation invocation = invocation_of(
+        plan_jobs(check, Params(check.parameters, arguments), read_settings(options)), options);
+    if (check.conclude != nullptr) {
+        invocation.conclude = check.conclude;
+    }
+    return invocation;
+}
+
+Invocation make_selftest_invocation(const CommonOptions& options) {
+    Invocation invocation = invocation_of(selftest::plan(read_settings(options)), options);
+    invocation.conclude = [](std::vector<Result>& results) {
+        results = selftest::grade(results);
+        return std::vector<std::string>();
+    };
     return invocation;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,21 +21,28 @@ struct Invocation {
     std::string command;  ///< As it could be typed again.
     std::vector<Job> jobs;
     std::vector<std::string> devices;
+
+    /// May amend or replace one device's results, and returns paragraphs on them all.
+    std::function<std::vector<std::string>(std::vector<Result>&)> conclude;
     Format format = Format::text;
     Verbosity verbosity = Verbosity::normal;
     std::vector<OutputFile> outputs;
+    std::string plot;  ///< These two files are not wanted if their names are empty.
+    std::string samples;
     bool strict = false;
     bool identify = false;
 };
 
 /// The options of every check, as they were written.
 struct CommonOptions {
-    std::string device = "0";
+    std::optional<std::string> device;
     std::string seed = "1";
     std::string repeat = "1";
     std::optional<std::string> timeout;
     std::string format = "text";
     std::vector<std::string> outputs;
+    std::optional<std::string> plot;
+    std::optional<std::string> samples;
     std::optional<std::string> save;
     std::optional<std::string> inject;
     std::optional<std::string> cuda_libs;
@@ -48,5 +56,6 @@ struct CommonOptions {
 /// Throws a `UsageError` for whatever can be found wrong before any work.
 Invocation make_invocation(const Descriptor& check, const Arguments& arguments,
                            const CommonOptions& options);
+Invocation make_selftest_invocation(const CommonOptions& options);
 
 }  // namespace gpudiag

@@ -8,15 +8,6 @@
 namespace gpudiag {
 namespace {
 
-std::string escaped(std::string_view text) {
-    std::string safe;
-    for (const char c : printable(text)) {
-        const bool special = c == '<' || c == '>' || c == '&' || c == '"';
-        safe += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
-    }
-    return safe;
-}
-
 /// JUnit's element for a test case with this verdict.
 std::string_view element_for(Verdict verdict) {
     constexpr std::array<std::string_view, verdict_names.size()> elements{
@@ -25,18 +16,18 @@ std::string_view element_for(Verdict verdict) {
 }
 
 std::string test_case(const Result& result) {
-    std::string body = escaped(result.summary) + "\n";
+    std::string body = xml_text(result.summary) + "\n";
     for (const Finding& finding : result.findings) {
-        body += fmt::format("{}: {}\n", cause_phrase(finding), escaped(finding.evidence));
+        body += fmt::format("{}: {}\n", cause_phrase(finding), xml_text(finding.evidence));
     }
-    body += escaped(result.reproduce);
+    body += xml_text(result.reproduce);
     const std::string message =
-        result.is_right() ? "" : fmt::format(" message=\"{}\"", escaped(result.summary));
+        result.is_right() ? "" : fmt::format(" message=\"{}\"", xml_text(result.summary));
     return fmt::format(
         "    <testcase classname=\"{0}\" name=\"{1} on {2}{3}\" time=\"{4:.3f}\">\n"
         "      <{5}{6}>{7}</{5}>\n    </testcase>\n",
-        escaped(result.check), escaped(result.case_name), device_label(result.device),
-        result.injected ? " (injected " + escaped(*result.injected) + ")" : "",
+        xml_text(result.check), xml_text(result.case_name), device_label(result.device),
+        result.injected ? " (injected " + xml_text(*result.injected) + ")" : "",
         result.seconds.count(), element_for(result.verdict), message, body);
 }
 
@@ -51,7 +42,7 @@ std::string render_junit(const Record& record) {
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
         "  <testsuite name=\"{}\" timestamp=\"{}\" time=\"{:.3f}\" tests=\"{}\" failures=\"{}\" "
         "errors=\"{}\" skipped=\"{}\">\n",
-        escaped(record.command), escaped(record.started), record.seconds.count(),
+        xml_text(record.command), xml_text(record.started), record.seconds.count(),
         record.results.size(), count("failure"), count("error"), count("skipped"));
     for (const Result& result : record.results) {
         text += test_case(result);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "apps/gpudiag/render/charts.hpp"
 #include "apps/gpudiag/render/phrases.hpp"
 #include "kernels/base/text.hpp"
 
@@ -48,12 +49,22 @@ std::string draw(const Table& table, std::size_t indent) {
     std::string text;
     for (const auto& row : rows) {
         std::vector<std::string> cells;
+        cells.reserve(row.size());
         for (std::size_t i = 0; i < row.size(); ++i) {
             cells.push_back(i + 1 < row.size() ? padded(row[i], widths[i] - 1) : row[i]);
         }
         const std::size_t margin = fits ? indent : gap;
         text += std::string(margin, ' ') +
                 fill_lines(cells, margin, margin + widths.front(), screen_width, "\n");
+    }
+    return text;
+}
+
+template <class Picture>
+std::string draw(const Picture& picture, std::size_t indent) {
+    std::string text;
+    for (const std::string& line : chart(picture, screen_width - indent)) {
+        text += std::string(indent, ' ') + printable(line) + "\n";
     }
     return text;
 }

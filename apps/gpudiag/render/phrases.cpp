@@ -99,7 +99,7 @@ std::vector<Explanation> explanations_of(const Record& record) {
     for (const Result& result : record.results) {
         for (const Finding& finding : result.findings) {
             const bool told_elsewhere =
-                finding.cause == Cause::rounding &&
+                finding.cause == Cause::rounding && result.is_right() &&
                 (!record.conclusion.empty() || record.verdict > Verdict::warn);
             const bool row_says_all =
                 finding.cause == Cause::unsupported && record.verdict != Verdict::skip;
@@ -108,8 +108,11 @@ std::vector<Explanation> explanations_of(const Record& record) {
             }
         }
     }
-    std::ranges::stable_sort(all, std::greater(),
-                             [](const Explanation& e) { return e.result->verdict; });
+    // Within a verdict they keep their order, which is that of their addresses.
+    std::ranges::sort(all, [](const Explanation& a, const Explanation& b) {
+        return std::tie(b.result->verdict, a.result, a.finding) <
+               std::tie(a.result->verdict, b.result, b.finding);
+    });
     std::vector<Explanation> distinct;
     for (const Explanation& next : all) {
         const auto repeats = [&](const Explanation& told) {
@@ -138,6 +141,15 @@ std::string printable(std::string_view text) {
         }
     }
     return shown;
+}
+
+std::string xml_text(std::string_view text) {
+    std::string safe;
+    for (const char c : printable(text)) {
+        const bool special = c == '<' || c == '>' || c == '&' || c == '"';
+        safe += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+    }
+    return safe;
 }
 
 }  // namespace gpudiag

@@ -42,4 +42,7 @@ std::vector<Explanation> explanations_of(const Record& record);
 /// The text with control characters written as \xNN, so that it cannot steer a terminal.
 std::string printable(std::string_view text);
 
+/// Printable, and with nothing that XML would take for markup.
+std::string xml_text(std::string_view text);
+
 }  // namespace gpudiag

@@ -152,7 +152,7 @@ void Lane::complete_for_worker(Result result) {
 void Lane::complete(Result result) {
     const Job job = std::move(queue_.front());
     queue_.pop_front();
-    if (job.check->follow_up != nullptr && !interrupted_) {
+    if (job.check->follow_up != nullptr && job.may_follow_up && !interrupted_) {
         for (Case& next : job.check->follow_up(job.what, result)) {
             queue_.push_back({.check = job.check,
                               .title = job.title,

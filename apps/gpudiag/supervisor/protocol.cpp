@@ -21,6 +21,7 @@ Json job_json(const Job& job) {
             {"case", job.what.name},
             {"arguments", job.what.params.arguments()},
             {"libraries", job.what.libraries},
+            {"source", job.what.source},
             {"optional", job.what.optional},
             {"seed", settings.seed},
             {"repeat", settings.repeat},
@@ -28,7 +29,8 @@ Json job_json(const Job& job) {
             {"fault", settings.fault ? Json(to_string(*settings.fault)) : Json()},
             {"save_folder", settings.save_folder},
             {"cuda_libs", settings.cuda_libs},
-            {"verbose", settings.verbose}};
+            {"verbose", settings.verbose},
+            {"wants_samples", settings.wants_samples}};
 }
 
 Job job_in(const Json& json) {
@@ -38,12 +40,14 @@ Job job_in(const Json& json) {
             .what = {.name = json.at("case"),
                      .params = Params(check.parameters, json.at("arguments").get<Arguments>()),
                      .libraries = json.at("libraries"),
+                     .source = json.at("source"),
                      .optional = json.at("optional")},
             .settings = {.seed = json.at("seed"),
                          .repeat = json.at("repeat"),
                          .save_folder = json.at("save_folder"),
                          .cuda_libs = json.at("cuda_libs"),
-                         .verbose = json.at("verbose")}};
+                         .verbose = json.at("verbose"),
+                         .wants_samples = json.at("wants_samples")}};
     if (const Json& timeout = json.at("timeout"); !timeout.is_null()) {
         job.settings.timeout = Seconds(timeout.get<double>());
     }
@@ -62,7 +66,8 @@ struct EventWriter {
     Json operator()(const event::Opened& e) const { return Json::array({"opened", e.device}); }
     Json operator()(const event::Learned& e) const { return Json::array({"learned", e.facts}); }
     Json operator()(const event::Finished& e) const {
-        return Json::array({"finished", e.result, e.spoiled});
+        return Json::array(
+            {"finished", e.result, e.spoiled, e.result.samples.columns, e.result.samples.values});
     }
     Json operator()(const event::Refused& e) const { return Json::array({"refused", e.reason}); }
     Json operator()(const event::LookedUp& e) const {
@@ -116,7 +121,9 @@ Event decode_event(const std::string& message) {
         return event::Learned{first.get<Environment>()};
     }
     if (name == "finished") {
-        return event::Finished{.result = first.get<Result>(), .spoiled = json.at(2)};
+        event::Finished finished{.result = first.get<Result>(), .spoiled = json.at(2)};
+        finished.result.samples = {.columns = json.at(3), .values = json.at(4)};
+        return finished;
     }
     if (name == "refused") {
         return event::Refused{first.get<std::string>()};

@@ -1,0 +1,282 @@
+#include "checks/files/text_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "checks/files/bad_input.hpp"
+#include "checks/files/text_lines.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag {
+namespace {
+
+using Fields = std::vector<std::string_view>;
+
+/// Half a unit in the last of so many decimals.
+double half_unit(int decimals) {
+    static const auto table = [] {
+        std::array<double, (2 * Printing::unlimited) + 1> halves{};
+        for (int i = -Printing::unlimited; i <= Printing::unlimited; ++i) {
+            halves.at(i + Printing::unlimited) = 0.5 * std::pow(10.0, -i);
+        }
+        return halves;
+    }();
+    return table.at(std::clamp(decimals, -Printing::unlimited, Printing::unlimited) +
+                    Printing::unlimited);
+}
+
+bool is_number(std::string_view field) { return read_real(field) || read_complex(field); }
+
+/// Whether a line that is not all numbers is more like a row with a slip than like words.
+bool looks_like_a_row(const Fields& fields, std::size_t columns) {
+    const auto starts_as_number = [](std::string_view field) {
+        return is_number(field) ||
+               field.find_first_of("0123456789#") == (field.starts_with('-') ? 1 : 0);
+    };
+    return fields.size() == columns &&
+           2 * static_cast<std::size_t>(std::ranges::count_if(fields, starts_as_number)) > columns;
+}
+
+/// pandas heads its columns 0, 1, 2, …, after an empty field if it writes an index.
+bool counts_from_zero(std::span<const std::string_view> fields) {
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+        if (fields[i] != std::to_string(i)) {
+            return false;
+        }
+    }
+    return !fields.empty();
+}
+
+class Scanner {
+public:
+    Scanner(std::string name, std::string_view text, const ReadHints& hints)
+        : name_(std::move(name)), hints_(&hints), lines_(text), comma_(role_of_commas(text)) {}
+
+    TextTable scan(bool ends_with_line_break) && {
+        while (const auto line = lines_.next()) {
+            split_fields(*line, comma_, fields_);
+            if (fields_.empty()) {
+                continue;
+            }
+            if (table_.columns == 0 && comma_ == Comma::either &&
+                std::ranges::all_of(fields_, is_number)) {
+                settle_commas(*line);
+            }
+            if (read_tokens()) {
+                take_row();
+            } else {
+                take_words();
+            }
+        }
+        if (table_.columns == 0) {
+            refuse_file(
+                name_, "it has no row of numbers",
+                "give a .npy file, numbers as text, or raw binary in a .bin file with --dtype");
+        }
+        if (!ends_with_line_break && last_row_ == lines_.number() && last_is_first_to_differ_) {
+            refuse("its last number has fewer digits than all others, and no line break follows",
+                   "close the file in the program that writes it: it seems to be cut short");
+        }
+        if (words_line_ > last_row_) {
+            table_.notes.push_back(fmt::format("{}: the words after line {} were passed over",
+                                               shown_name(name_), last_row_));
+        }
+        return std::move(table_);
+    }
+
+private:
+    [[noreturn]] void refuse(const std::string& reason, const std::string& advice) const {
+        refuse_file(name_, reason, advice, lines_.number());
+    }
+
+    [[noreturn]] void refuse_words() const {
+        const auto bad = std::ranges::find_if_not(words_, is_number);
+        refuse_file(name_,
+                    bad->empty() ? fmt::format("field {} is empty", bad - words_.begin() + 1)
+                                 : fmt::format("'{:.24}' is not a number", *bad),
+                    "mend that line, or start it with # if it is no part of the array",
+                    words_line_);
+    }
+
+    /// Rows such as "1,5" are one number or two: a header or the expected shape must tell.
+    void settle_commas(std::string_view line) {
+        const std::size_t columns = hints_->columns > 0 ? hints_->columns : words_.size();
+        if (columns == 0) {
+            refuse(fmt::format("'{:.24}' may be one number with a decimal comma, or two numbers",
+                               line.substr(0, line.find('\r'))),
+                   "add a header line that names each column, or write decimal points");
+        }
+        comma_ = columns == 1 ? Comma::decimal : Comma::separator;
+        split_fields(line, comma_, fields_);
+    }
+
+    /// Returns whether every field is a number.
+    bool read_tokens() {
+        tokens_.clear();
+        for (const std::string_view field : fields_) {
+            if (const auto real = read_real(field)) {
+                tokens_.push_back({.real = *real, .imaginary = {}});
+            } else if (const auto both = read_complex(field)) {
+                tokens_.push_back(*both);
+                row_is_complex_ = true;
+            } else {
+                row_is_complex_ = false;
+                return false;
+            }
+        }
+        return true;
+    }
+
+    void take_words() {
+        const bool follows_words = words_line_ > last_row_;
+        if (table_.columns == 0 || !follows_words || looks_like_a_row(fields_, table_.columns)) {
+            words_ = fields_;
+            words_line_ = lines_.number();
+        }
+        if (table_.columns > 0 &&
+            (looks_like_a_row(fields_, table_.columns) || is_number(fields_.front()))) {
+            words_ = fields_;
+            words_line_ = lines_.number();
+            refuse_words();
+        }
+    }
+
+    void begin_table() {
+        table_.columns = fields_.size();
+        const bool from_pandas = !words_.empty() && words_.front().empty() &&
+                                 counts_from_zero(std::span(words_).subspan(1));
+        if (!from_pandas && looks_like_a_row(words_, table_.columns)) {
+            refuse_words();
+        }
+        if (words_.size() == table_.columns) {
+            table_.header.assign(words_.begin(), words_.end());
+        }
+    }
+
+    void take_row() {
+        if (table_.columns == 0) {
+            begin_table();
+        } else if (words_line_ > last_row_) {
+            refuse_words();
+        } else if (fields_.size() != table_.columns) {
+            refuse(
+                fmt::format("it has {}, where the rows before it have {}",
+                            count_of(fields_.size(), "number"), table_.columns),
+                "give every row the same length, and check that the file was written to its end");
+        }
+        if (row_is_complex_ && !table_.is_complex) {
+            make_complex();
+        }
+        for (const ComplexToken& token : tokens_) {
+            Handwriting& handwriting =
+                &token == tokens_.data() ? table_.first_column : table_.other_columns;
+            take(token.real, handwriting);
+            if (table_.is_complex) {
+                take(token.imaginary, table_.other_columns);
+            }
+        }
+        // A vector holds its content three times over while it grows.
+        require_memory(name_, 3 * sizeof(double) * table_.values.size(), *hints_);
+        last_row_ = lines_.number();
+    }
+
+    void make_complex() {
+        std::vector<double> pairs(2 * table_.values.size());
+        for (std::size_t i = 0; i < table_.values.size(); ++i) {
+            pairs[2 * i] = table_.values[i];
+        }
+        table_.values = std::move(pairs);
+        table_.is_complex = true;
+    }
+
+    void take(const Token& token, Handwriting& handwriting) {
+        table_.values.push_back(token.value);
+        handwriting.add(token);
+        if (token.mark != 0 &&
+            std::exchange(mark_, token.mark) == (token.mark == '.' ? ',' : '.')) {
+            refuse("it mixes decimal points and decimal commas",
+                   "write numbers with one decimal mark, and without thousands separators");
+        }
+        if (&handwriting == &table_.other_columns || table_.columns == 1) {
+            watch_width(token);
+        }
+    }
+
+    /// With a fixed format every number has as many digits after the point, but one that was cut.
+    void watch_width(const Token& token) {
+        constexpr std::size_t enough_alike = 16;
+        if (!std::isfinite(token.value)) {
+            return;
+        }
+        last_is_first_to_differ_ =
+            alike_ >= enough_alike && all_alike_ && token.fraction_digits < width_ && ends_in_zero_;
+        all_alike_ = all_alike_ && (alike_ == 0 || token.fraction_digits == width_);
+        width_ = token.fraction_digits;
+        ++alike_;
+        // A format that drops trailing zeros may give a shorter number by chance; it never shows
+        // one.
+        ends_in_zero_ = ends_in_zero_ || (width_ > 1 && fields_.back().ends_with('0'));
+    }
+
+    std::string name_;
+    const ReadHints* hints_;
+    Lines lines_;
+    Comma comma_;
+    TextTable table_;
+
+    Fields fields_;
+    std::vector<ComplexToken> tokens_;
+    bool row_is_complex_ = false;
+    std::size_t last_row_ = 0;
+    char mark_ = 0;
+
+    Fields
+        words_;  ///< The line that was not all numbers: the last before the table, the first after.
+    std::size_t words_line_ = 0;
+
+    std::size_t alike_ = 0;
+    int width_ = 0;
+    bool all_alike_ = true;
+    bool ends_in_zero_ = false;
+    bool last_is_first_to_differ_ = false;
+};
+
+}  // namespace
+
+void Handwriting::add(const Token& token) {
+    ++(token.form == Token::Form::whole ? whole : others);
+    if (!std::isfinite(token.value)) {
+        return;
+    }
+    most_digits = std::max(most_digits, token.digits);
+    has_fractions = has_fractions || token.value != std::trunc(token.value);
+    const double size = std::fabs(token.value);
+    const double allowed =
+        token.form == Token::Form::exact ? 0 : half_unit(token.decimals) + (size * 0x1p-52);
+    fits_fp32 = fits_fp32 && size < 0x1.ffffffp127 &&
+                std::fabs(static_cast<float>(token.value) - token.value) <= allowed;
+    if (token.form == Token::Form::decimal) {
+        printing.digits = std::max(printing.digits, token.digits);
+        printing.decimals = std::max(printing.decimals, token.decimals);
+    } else if (token.form == Token::Form::exact && token.value != 0) {
+        printing = {};
+    }
+}
+
+void Handwriting::add(const Handwriting& other) {
+    whole += other.whole;
+    others += other.others;
+    most_digits = std::max(most_digits, other.most_digits);
+    has_fractions = has_fractions || other.has_fractions;
+    fits_fp32 = fits_fp32 && other.fits_fp32;
+    printing = {.digits = std::max(printing.digits, other.printing.digits),
+                .decimals = std::max(printing.decimals, other.printing.decimals)};
+}
+
+TextTable scan_table(const std::string& name, std::string_view text, const ReadHints& hints) {
+    return Scanner(name, text, hints).scan(text.ends_with('\n') || text.ends_with('\r'));
+}
+
+}  // namespace gpudiag

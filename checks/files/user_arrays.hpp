@@ -1,0 +1,62 @@
+#pragma once
+
+#include "checks/core/comparison.hpp"
+#include "checks/core/context.hpp"
+#include "checks/diagnosis/clues.hpp"
+#include "checks/files/bad_input.hpp"
+#include "checks/files/reader.hpp"
+
+/// What all checks do with people's own arrays.
+namespace gpudiag {
+
+Parameter order_parameter();
+
+/// Whether any of the parameters was given.
+Source source_of(const Params& params, const std::string& input, const std::string& result);
+
+/// Reads the file that a parameter names, in the --order that was given.
+Array read_parameter(Context& context, const std::string& parameter, ReadHints hints);
+
+// Each of these throws an `Error` with `bad-input`.
+
+void require_real(const Array& array);
+void require_finite(const Array& array);
+
+/// Gives the array this shape, from which its own may differ only by dimensions of 1.
+/// `why` completes "… where WHY 64×64".
+void require_shape(Array& array, const Dimensions& shape, const std::string& why);
+
+/// Makes a list a matrix of one column.
+void require_matrix(Array& array);
+
+/// Sets a size from a file, which must agree with the option if that was given too.
+Params with_size(const Params& params, const std::string& name, std::size_t size,
+                 const Array& from);
+
+/// The size that an option was given, or 0.
+std::size_t given_size(const Params& params, const std::string& name);
+
+/// The type in which to compute with these arrays unless told otherwise: fp64 or fp32.
+Dtype working_type(const Array& array);
+
+/// Holds each value to `expect(index)`, widened by the digits that it was printed with.
+/// `input_at` is optional, and as in `Clues`.
+Evidence compare_array(ThreadPool& pool, const Array& actual,
+                       const std::function<Expectation(std::size_t)>& expect,
+                       const std::function<double(std::size_t)>& input_at = {});
+
+/// The clues refer to both arguments.
+Clues clues_from(const Array& actual, const Evidence& evidence);
+
+/// `too-few-digits`, if the printing has made most values look alike that are not.
+std::optional<Finding> too_few_digits(const Array& actual,
+                                      const std::function<double(std::size_t)>& exact_at);
+
+/// The verdict on a user's result: a `fail` with its causes, or a `pass` that says what the
+/// differences are. `bound` names what the values were held to.
+Result verdict_on(const Array& actual, const Clues& clues, const std::string& bound);
+
+/// Adds what was assumed in reading the array.
+void add_notes(Result& result, const Array& array);
+
+}  // namespace gpudiag

@@ -1,0 +1,108 @@
+#include "checks/knn/own_rows.hpp"
+
+#include <fmt/format.h>
+
+#include "checks/files/user_arrays.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag::knn {
+namespace {
+
+/// Of every second value, from `start` on.
+std::size_t fractions_among(const Array& file, std::size_t start) {
+    std::size_t count = 0;
+    for (std::size_t i = start; i < file.size(); i += 2) {
+        count += std::isfinite(file.at(i)) && file.at(i) != std::trunc(file.at(i)) ? 1 : 0;
+    }
+    return count;
+}
+
+/// Pairs are told by every second value being a whole number, and the others mostly not.
+std::optional<std::size_t> find_distances(const Array& file) {
+    const std::size_t even = fractions_among(file, 0);
+    const std::size_t odd = fractions_among(file, 1);
+    if (10 * (even + odd) < file.size() / 10) {
+        return std::nullopt;
+    }
+    if (10 * std::min(even, odd) > std::max(even, odd)) {
+        refuse_file(file.name, "it has fractions where indexes should be",
+                    "give the neighbours' indexes, or pairs of a distance and an index");
+    }
+    return even > odd ? 0 : 1;
+}
+
+Array read_table(Context& context, std::size_t points) {
+    // Raw binary holds indexes alone: an int to each.
+    const bool is_text = !context.params().text("result").ends_with(".bin") &&
+                         !context.params().text("result").ends_with(".raw");
+    ReadHints hints{.type = is_text ? std::nullopt : std::optional(Dtype::int32),
+                    .shape = {points, 0}};
+    Array file = read_parameter(context, "result", hints);
+    // Pairs that begin with the point's own index look like a table with an index column.
+    if (!file.row_numbers.empty() && !file.is_integer() && file.shape.back() % 2 == 1) {
+        hints.columns = file.shape.back() + 1;
+        file = read_parameter(context, "result", hints);
+    }
+    require_real(file);
+    return file;
+}
+
+/// MATLAB, Fortran and R count from 1: then no index is 0, and each row fits better for it.
+bool counts_from_one(std::span<const std::int32_t> indexes, std::size_t points) {
+    const auto [least, most] = std::ranges::minmax(indexes);
+    return least >= 1 && static_cast<std::size_t>(most) == points;
+}
+
+/// Rows that were never written may hold anything, so a good share of them is enough.
+bool has_own_points(std::span<const std::int32_t> indexes, std::size_t k) {
+    const std::size_t rows = indexes.size() / k;
+    std::size_t count = 0;
+    for (std::size_t row = 0; row < rows; ++row) {
+        count +=
+            std::ranges::count(indexes.subspan(row * k, k), static_cast<std::int32_t>(row)) == 1
+                ? 1
+                : 0;
+    }
+    return count > 1 && 8 * count > rows;
+}
+
+}  // namespace
+
+OwnRows read_rows(Context& context, std::size_t points) {
+    OwnRows own{.file = read_table(context, points)};
+    const Array& file = own.file;
+    own.distance_in_pair = find_distances(file);
+    const std::size_t width = own.has_distances() ? 2 : 1;
+    const bool is_list = file.size() == file.shape.front() * width || file.shape.front() == 1;
+    if ((file.shape.front() != points && !is_list) || file.size() % (points * width) != 0) {
+        refuse_file(file.name,
+                    fmt::format("it is {}, which is not a row for each of {}",
+                                shape_text(file.shape), count_of(points, "point")),
+                    "check that the files belong together, and that rows and columns have not "
+                    "changed places");
+    }
+    own.k = file.size() / width / points;
+    own.indexes = HostArray<std::int32_t>(points * own.k);
+    for (std::size_t i = 0; i < own.indexes.size(); ++i) {
+        const double value = file.at(own.has_distances() ? own.distance_index(i) ^ 1U : i);
+        own.indexes[i] = value == std::trunc(value) && std::fabs(value) <= INT32_MAX
+                             ? static_cast<std::int32_t>(value)
+                             : -1;
+    }
+    if (counts_from_one(own.indexes.view(), points)) {
+        std::ranges::for_each(own.indexes.span(), [](std::int32_t& index) { --index; });
+        own.file.notes.push_back(shown_name(file.name) +
+                                 ": its indexes were taken to count from 1");
+    }
+    own.includes_self = has_own_points(own.indexes.view(), own.k);
+    if (const std::size_t k = given_size(context.params(), "k");
+        k > 0 && own.k != k && (own.k != k + 1 || !own.includes_self)) {
+        refuse_file(file.name,
+                    fmt::format("it has {} for each point, where --k says {}",
+                                count_of(own.k, "neighbour"), k),
+                    "leave out --k");
+    }
+    return own;
+}
+
+}  // namespace gpudiag::knn

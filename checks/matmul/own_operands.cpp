@@ -1,0 +1,130 @@
+#include "checks/matmul/own_operands.hpp"
+
+#include <fmt/format.h>
+
+#include "checks/files/user_arrays.hpp"
+#include "checks/matmul/bounds.hpp"
+#include "checks/matmul/request.hpp"
+#include "checks/matmul/scalar.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+std::size_t rows_of(const Array& array) { return array.shape[array.shape.size() - 2]; }
+std::size_t batch_of(const Array& array) {
+    return array.shape.size() == 3 ? array.shape.front() : 1;
+}
+
+/// A size as the options have it: --m and --k follow --n.
+std::size_t stated(const Params& params, const std::string& name) {
+    return params.given(name) || params.given("n") ? params.count(name) : 0;
+}
+
+Array read_operand(Context& context, const std::string& name, const ReadHints& hints) {
+    Array array = read_parameter(context, name, hints);
+    require_real(array);
+    if (array.is_raw && !context.params().given("n")) {
+        refuse_file(array.name, "it is raw binary, which does not say how large it is",
+                    "give --n, and --m and --k if they differ from it");
+    }
+    if (array.shape.size() != 3) {
+        require_matrix(array);
+    }
+    return array;
+}
+
+double largest_in(const Array& array) {
+    double largest = 0;
+    for (std::size_t i = 0; i < array.values(); ++i) {
+        largest = std::max(largest, std::fabs(array.at(i)));
+    }
+    return largest;
+}
+
+template <class V>
+HostArray<V> values_of(ThreadPool& pool, const Array& array, bool transposed, Dtype type) {
+    const std::size_t rows = rows_of(array);
+    const std::size_t cols = array.shape.back();
+    HostArray<V> values(array.size());
+    const Matrices<V> to{values.data(), Layout::dense(rows, cols, transposed)};
+    pool.for_ranges(values.size(), light_work_step, [&](Range range) {
+        for (std::size_t i = range.begin; i < range.end; ++i) {
+            *to.at(i / cols / rows, i / cols % rows, i % cols) =
+                static_cast<V>(round_to(type, array.at(i)));
+        }
+    });
+    return values;
+}
+
+}  // namespace
+
+ReadHints matrix_hints(const Params& params, std::size_t rows, std::size_t cols) {
+    return {.type = params.given("dtype") ? from_name<Dtype>(params.text("dtype")) : std::nullopt,
+            .shape =
+                rows > 0 && cols > 0 ? dimensions(params.count("batch"), rows, cols) : Dimensions{},
+            .columns = cols};
+}
+
+OwnOperands read_operands(Context& context) {
+    const Params& params = context.params();
+    const ReadHints for_b = matrix_hints(params, stated(params, "k"), stated(params, "n"));
+    OwnOperands own{.b = read_operand(context, "b", for_b)};
+    own.a = read_operand(context, "a", matrix_hints(params, stated(params, "m"), rows_of(own.b)));
+    if (own.a.shape.size() == 2 && own.a.shape.back() == 1 && own.a.size() == rows_of(own.b)) {
+        own.a.shape = {1, own.a.size()};  // A list that is one row.
+    }
+    if (own.a.shape.back() != rows_of(own.b) || batch_of(own.a) != batch_of(own.b)) {
+        refuse_file(
+            own.b.name,
+            fmt::format("it is {}, and cannot be multiplied with {}, which is {}",
+                        shape_text(own.b.shape), shown_name(own.a.name), shape_text(own.a.shape)),
+            "B needs a row for each column of A: check the order of the files, and whether one is "
+            "transposed");
+    }
+    return own;
+}
+
+Params OwnOperands::sized(const Params& params) const {
+    Params known = with_size(params, "n", b.shape.back(), b);
+    known = with_size(known, "m", rows_of(a), a);
+    known = with_size(known, "k", a.shape.back(), a);
+    return with_size(known, "batch", batch_of(a), a);
+}
+
+template <class V>
+Operands<V> OwnOperands::as(ThreadPool& pool, const Shape& shape, Dtype type) const {
+    return {.shape = shape,
+            .a_values = values_of<V>(pool, a, shape.transpose_a, type),
+            .b_values = values_of<V>(pool, b, shape.transpose_b, type)};
+}
+
+template Operands<float> OwnOperands::as(ThreadPool&, const Shape&, Dtype) const;
+template Operands<double> OwnOperands::as(ThreadPool&, const Shape&, Dtype) const;
+
+void OwnOperands::require_range_of(Dtype type) const {
+    constexpr const char* advice = "scale the values down, or choose a wider --dtype";
+    auto largest_sum = static_cast<double>(a.shape.back());
+    for (const Array* operand : {&a, &b}) {
+        require_finite(*operand);
+        const double largest = largest_in(*operand);
+        if (largest > format_of(type).largest) {
+            refuse_file(operand->name,
+                        fmt::format("it holds {}, which is too large for {}", brief(largest),
+                                    name_of(type)),
+                        advice);
+        }
+        largest_sum *= largest;
+    }
+    const double sums_hold = type == Dtype::int8
+                                 ? static_cast<double>(exact_sum_limit(type))
+                                 : format_of(type == Dtype::fp64 ? type : Dtype::fp32).largest;
+    if (largest_sum >= sums_hold / 2) {
+        refuse_file(b.name,
+                    fmt::format("its product with {} may overflow in {}", shown_name(a.name),
+                                name_of(type)),
+                    advice);
+    }
+}
+
+}  // namespace gpudiag::matmul

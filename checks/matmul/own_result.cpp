@@ -1,0 +1,126 @@
+#include "checks/matmul/own_result.hpp"
+
+#include "checks/core/blas.hpp"
+#include "checks/files/user_arrays.hpp"
+#include "checks/matmul/bounds.hpp"
+#include "checks/matmul/own_operands.hpp"
+#include "checks/matmul/request.hpp"
+#include "checks/matmul/scalar.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+/// The arithmetic that the user named, or else the coarsest that the files show.
+Dtype arithmetic_of(const Params& params, const OwnOperands& own, const Array& c) {
+    if (params.given("dtype")) {
+        return params.choice<Dtype>("dtype");
+    }
+    const Dtype coarsest = coarser_of(coarser_of(own.a.type, own.b.type), c.type);
+    return format_of(coarsest).is_integer() ? Dtype::fp64 : coarsest;
+}
+
+/// An operand's values, and how far from them those lie that the user's program multiplied.
+struct Uncertain {
+    HostArray<double> value;
+    HostArray<double> size;
+    HostArray<double> error;
+};
+
+/// Conversion to a coarser type may truncate, which costs a whole last place.
+Uncertain uncertain(ThreadPool& pool, const Array& array, Dtype arithmetic) {
+    const std::size_t count = array.size();
+    Uncertain operand{HostArray<double>(count), HostArray<double>(count), HostArray<double>(count)};
+    pool.for_ranges(count, light_work_step, [&](Range range) {
+        for (std::size_t i = range.begin; i < range.end; ++i) {
+            const double value = array.at(i);
+            const bool converted = std::isfinite(value) && round_to(arithmetic, value) != value;
+            operand.value[i] = value;
+            operand.size[i] = std::fabs(value);
+            operand.error[i] = array.input_error(value) +
+                               (converted ? format_of(arithmetic).spacing_at(value) : 0);
+        }
+    });
+    return operand;
+}
+
+/// C += A · B, in bands of rows.
+void add_product(ThreadPool& pool, const Shape& shape, const HostArray<double>& a,
+                 const HostArray<double>& b, HostArray<double>& c) {
+    constexpr std::size_t band = 128;
+    const std::size_t bands = ceil_div(shape.m, band);
+    pool.for_each(shape.batch * bands, [&](std::size_t task) {
+        const Range rows = piece_of(shape.m, band, task % bands);
+        const std::size_t first = (task / bands * shape.m) + rows.begin;
+        blas_product(rows.size(), shape.n, shape.k, &a[first * shape.k],
+                     &b[task / bands * shape.k * shape.n], 1.0, &c[first * shape.n]);
+    });
+}
+
+HostArray<double> zeros(std::size_t count) {
+    HostArray<double> values(count);
+    std::ranges::fill(values.span(), 0);
+    return values;
+}
+
+/// With errors Ea and Eb in the operands, and r for the sums, the product is off by at most
+///   (r·|A| + (1 + r)·Ea) · (|B| + Eb)  +  |A| · Eb.
+HostArray<double> allowed_errors(ThreadPool& pool, const Shape& shape, Uncertain& a, Uncertain& b,
+                                 double r) {
+    HostArray<double> allowed = zeros(shape.outputs());
+    if (std::ranges::any_of(b.error.view(), [](double error) { return error > 0; })) {
+        add_product(pool, shape, a.size, b.error, allowed);
+    }
+    std::ranges::transform(
+        a.size.view(), a.error.view(), a.size.data(),
+        [r](double size, double error) { return (r * size) + ((1 + r) * error); });
+    std::ranges::transform(b.size.view(), b.error.view(), b.size.data(), std::plus());
+    add_product(pool, shape, a.size, b.size, allowed);
+    return allowed;
+}
+
+}  // namespace
+
+Result judge_own_result(Context& context) {
+    const OwnOperands own = read_operands(context);
+    const Params params = own.sized(context.params());
+    const Shape shape = shape_of(params);
+    ReadHints hints = matrix_hints(params, shape.m, shape.n);
+    if (hints.type && format_of(*hints.type).bytes == 1) {
+        hints.type = hints.type == Dtype::int8 ? Dtype::int32 : Dtype::fp32;
+    }
+    Array c = read_parameter(context, "result", hints);
+    require_real(c);
+    require_shape(c, dimensions(shape.batch, shape.m, shape.n), "the product is");
+    if (std::max({shape.m, shape.n, shape.k}) > INT32_MAX) {
+        refuse_file(own.a.name, "a dimension is past 2^31", "judge a part of the product");
+    }
+    const Dtype arithmetic = arithmetic_of(params, own, c);
+    context.adopt(params.with("dtype", std::string(name_of(arithmetic))));
+
+    context.stage("computing the product on the CPU");
+    ThreadPool& pool = context.pool();
+    Uncertain a = uncertain(pool, own.a, arithmetic);
+    Uncertain b = uncertain(pool, own.b, arithmetic);
+    HostArray<double> exact = zeros(shape.outputs());
+    add_product(pool, shape, a.value, b.value, exact);
+    const Bound bound = rounding_bound(arithmetic, shape.k);
+    const HostArray<double> allowed = allowed_errors(pool, shape, a, b, bound.relative);
+
+    const NumberFormat stored = format_of(c.type);
+    const Evidence evidence = compare_array(pool, c, [&](std::size_t i) {
+        const double last_rounding =
+            stored.is_integer() ? 0 : stored.spacing_at(std::fabs(exact[i]) + allowed[i]) / 2;
+        return Expectation{.value = exact[i],
+                           .allowed = allowed[i] + bound.absolute + last_rounding};
+    });
+    const Operands<double> operands{
+        .shape = shape, .a_values = std::move(a.value), .b_values = std::move(b.value)};
+    Clues clues = clues_from(c, evidence);
+    add_alternatives(clues, operands, arithmetic);
+    Result result = verdict_on(c, clues, "the rounding bound");
+    add_notes(result, own.a);
+    add_notes(result, own.b);
+    return result;
+}
+
+}  // namespace gpudiag::matmul

@@ -1,0 +1,225 @@
+#include "checks/sqrt_chain/examination.hpp"
+
+#include <fmt/format.h>
+
+#include "checks/diagnosis/diagnosis.hpp"
+#include "checks/files/keep.hpp"
+#include "checks/files/user_arrays.hpp"
+#include "checks/sqrt_chain/inputs.hpp"
+#include "checks/sqrt_chain/judgement.hpp"
+#include "checks/sqrt_chain/own_launch.hpp"
+#include "checks/sqrt_chain/own_result.hpp"
+#include "checks/sqrt_chain/request.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag::sqrt_chain {
+namespace {
+
+/// From this many chunks on, pinning the host's arrays saves more than it costs.
+constexpr std::size_t chunks_worth_pinning = 4;
+
+template <class T>
+class Examination {
+public:
+    /// `own` is the user's input, or null.
+    Examination(Context& context, const Array* own)
+        : context_(&context), own_(own), setup_(setup_of(context.params())) {}
+
+    Result run() && {
+        Device& device = context_->device();
+        take_own_launch(device.facts());
+        bound_ = setup_.root == Root::approximate ? approximate_root_bound(device.facts()) : 0;
+        Chain<T> chain(device, setup_);
+        const std::size_t chunks = ceil_div(setup_.total, setup_.chunk_size);
+        std::vector<Pin> pins;
+        for (std::size_t i = 0; i < chunks; ++i) {
+            const Range values = piece_of(setup_.total, setup_.chunk_size, i);
+            if (!examine_chunk(chain, values)) {
+                explain(values);
+                return std::move(result_);
+            }
+            if (i == 0 && chunks >= chunks_worth_pinning) {
+                for (const HostArray<T>* array :
+                     {&inputs_, &trial_.observed.values, &trial_.observed.earlier}) {
+                    pins.push_back(device.pin(std::as_bytes(array->view())));
+                }
+            }
+        }
+        describe_pass(device.facts());
+        return std::move(result_);
+    }
+
+private:
+    void take_own_launch(const DeviceFacts& facts) {
+        const Params& params = context_->params();
+        if (params.given("block-size") || params.given("grid")) {
+            const OwnLaunch launch{
+                .values = setup_.total,
+                .block_size = setup_.geometry.block_size,
+                .grid = params.given("grid") ? std::optional(params.count("grid")) : std::nullopt};
+            setup_.geometry = validate(launch, facts.largest_launch);
+            result_.details = notes_on(launch);
+        }
+    }
+
+    void make_inputs(Range values) {
+        const Data data = context_->params().template choice<Data>("data");
+        const Random random = context_->random();
+        inputs_.resize_for_overwrite(setup_.all_floats ? 0 : values.size());
+        context_->pool().for_ranges(inputs_.size(), light_work_step, [&](Range range) {
+            for (std::size_t i = range.begin; i < range.end; ++i) {
+                const T value = own_ != nullptr ? static_cast<T>(own_->at(values.begin + i))
+                                                : input_at<T>(data, random, values.begin + i);
+                // A user's NaN could be the poison, which fp64 arithmetic would hand on.
+                inputs_[i] = bits_of(value) == poison_bits(sizeof value)
+                                 ? std::numeric_limits<T>::quiet_NaN()
+                                 : value;
+            }
+        });
+    }
+
+    /// The first chunk runs at least twice, since its first launch is timed with the kernel's
+    /// loading.
+    bool examine_chunk(Chain<T>& chain, Range values) {
+        context_->stage("comparing with the CPU");
+        make_inputs(values);
+        const Start<T> start{.inputs = inputs_.view(), .first = values.begin};
+        trial_.conduct(
+            context_->pool(),
+            std::max<std::size_t>(values.begin == 0 ? 2 : 1, context_->settings().repeat),
+            [&](Steps<T>& into) { chain.run(values, inputs_.view(), into); },
+            [&](const Steps<T>& steps) {
+                return judge(context_->pool(), start, steps, bound_, tally_);
+            });
+        result_.compared += trial_.evidence.compared;
+        kernel_time_ += trial_.fastest;
+        copy_time_ += (trial_.runs > 1 ? trial_.other : trial_.observed).copy_time;
+        share_of_bound_ = std::max(share_of_bound_, trial_.evidence.max_share_of_allowed);
+        sms_covered_ = values.begin == 0 ? trial_.observed.sms.covered() : sms_covered_;
+        return trial_.passed();
+    }
+
+    void explain(Range values) {
+        context_->stage("looking for the cause");
+        const std::size_t step = trial_.evidence.output;
+        const std::span<const T> actual = trial_.observed.step(step);
+        const Start<T> before = step == 0 ? Start<T>{inputs_.view(), values.begin}
+                                          : Start<T>{trial_.observed.step(step - 1)};
+        Clues clues = clues_from(trial_, {values.size()});
+        clues.part = {values.begin, setup_.total};
+        clues.actual_bits_at = [&](std::size_t i) { return bits_of(actual[i]); };
+        clues.input_at = [&](std::size_t i) { return before.at(i); };
+        clues.exact_at = [&](std::size_t i) {
+            return std::sqrt(static_cast<double>(before.at(i)));
+        };
+        if (trial_.evidence.mismatches > 0) {
+            add_coarser_types(clues, dtype_of<T>(), [&](Shorten shorten, std::size_t i) {
+                return std::sqrt(shorten(before.at(i)));
+            });
+            result_.compared += step * values.size();
+            result_.measure("first_wrong_step", step + 1);
+        }
+        const bool names_step = trial_.evidence.mismatches > 0 && setup_.depth > 1;
+        report_failure(result_, clues,
+                       names_step ? fmt::format("at step {} of {}", step + 1, setup_.depth) : "");
+        keep_arrays(
+            *context_, result_,
+            {array_to_save("input", {values.size()}, [&](std::size_t i) { return before.at(i); }),
+             array_to_save("expected", {values.size()},
+                           [&](std::size_t i) { return std::sqrt(before.at(i)); }),
+             array_to_save("actual", {values.size()}, [&](std::size_t i) { return actual[i]; })});
+    }
+
+    void describe_approximation() {
+        result_.summary = fmt::format(
+            "{} within the bound of the fast root; {} differ from IEEE's, by up to {} ULP",
+            count_of(result_.compared, "root"),
+            percent(static_cast<double>(tally_.inexact) / static_cast<double>(result_.compared)),
+            tally_.max_ulp);
+        result_.measure("share_of_bound", share_of_bound_);
+        result_.measure("inexact_values", tally_.inexact);
+        result_.measure("flushed_values", tally_.flushed);
+        if (tally_.flushed > 0) {
+            result_.findings.push_back(
+                {.cause = Cause::flush_to_zero,
+                 .suspect = Suspect::numerics,
+                 .evidence = fmt::format("The fast root takes numbers below 1.2e-38 (subnormals) "
+                                         "for zero, as it is meant to. That happened to {}.",
+                                         count_of(tally_.flushed, "value")),
+                 .advice =
+                     "compile without --use_fast_math and -ftz=true, if such numbers matter"});
+        }
+        if (tally_.inexact > 0) {
+            result_.findings.push_back(
+                {.cause = Cause::rounding,
+                 .suspect = Suspect::numerics,
+                 .evidence = fmt::format(
+                     "The fast root is not correctly rounded: {} differ from the CPU's.",
+                     count_of(tally_.inexact, "root")),
+                 .advice = "compile without --use_fast_math to get the CPU's bits"});
+        }
+    }
+
+    void describe_pass(const DeviceFacts& facts) {
+        result_.verdict = Verdict::pass;
+        if (setup_.root == Root::approximate) {
+            describe_approximation();
+        } else {
+            result_.summary = fmt::format("{} identical to the CPU's{}, bit for bit",
+                                          count_of(setup_.total, "value"),
+                                          setup_.depth > 1 ? " at every step" : "");
+        }
+        result_.details.push_back(
+            {.content = Table{.columns = {facts.is_gpu() ? "GPU kernel" : "control",
+                                          "copies in and out", "one CPU core"},
+                              .rows = {{duration_text(kernel_time_), duration_text(copy_time_),
+                                        duration_text(tally_.cpu_time)}}}});
+        result_.measure("kernel_seconds", kernel_time_.count());
+        result_.measure("copy_seconds", copy_time_.count());
+        result_.measure("cpu_seconds", tally_.cpu_time.count());
+        result_.measure("max_ulp", tally_.max_ulp);
+        result_.measure("sms_covered", sms_covered_);
+    }
+
+    Context* context_;
+    const Array* own_;
+    Setup setup_;
+    double bound_ = 0;
+    HostArray<T> inputs_;
+    Trial<T, Steps<T>> trial_;
+
+    Tally tally_;
+    Seconds kernel_time_{};
+    Seconds copy_time_{};
+    double share_of_bound_ = 0;
+    std::size_t sms_covered_ = 0;
+    Result result_;
+};
+
+Result examine_in_type(Context& context, const Array* own) {
+    return context.params().text("dtype") == "fp64" ? Examination<double>(context, own).run()
+                                                    : Examination<float>(context, own).run();
+}
+
+Result examine_own_input(Context& context) {
+    const Array input = read_list(context, "input");
+    const Params params = with_size(context.params(), "n", input.size(), input);
+    const bool is_settled = params.given("dtype") || params.flag("fast-math");
+    context.adopt(is_settled ? params
+                             : params.with("dtype", std::string(name_of(working_type(input)))));
+    Result result = examine_in_type(context, &input);
+    add_notes(result, input);
+    return result;
+}
+
+}  // namespace
+
+Result examine(Context& context) {
+    switch (context.job().what.source) {
+        case Source::result_files: return judge_own_result(context);
+        case Source::input_files: return examine_own_input(context);
+        default: return examine_in_type(context, nullptr);
+    }
+}
+
+}  // namespace gpudiag::sqrt_chain

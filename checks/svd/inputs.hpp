@@ -1,0 +1,27 @@
+#pragma once
+
+#include "checks/core/random.hpp"
+#include "checks/svd/matrix.hpp"
+#include "kernels/base/dtype.hpp"
+
+namespace gpudiag::svd {
+
+enum class Data : std::uint8_t { normal, zeros, rank_one, ill_conditioned, repeated, single_entry };
+inline constexpr auto data_names = std::to_array<std::string_view>(
+    {"normal", "zeros", "rank-one", "ill-conditioned", "repeated", "single-entry"});
+constexpr Names names_of(Data /*tag*/) { return data_names; }
+
+struct Recipe {
+    std::size_t rows = 1;
+    std::size_t cols = 1;  ///< At most `rows`.
+    bool is_complex = false;
+    Dtype type = Dtype::fp32;
+    Data data = Data::normal;
+    double condition = 1e6;
+};
+
+/// Rounded to the type. `ill_conditioned` has singular values that fall from 1 to 1 / condition in
+/// nearly equal ratios; `repeated` has 1 for the first half of them, and 1/2 for the rest.
+Matrix make_input(ThreadPool& pool, const Recipe& recipe, Random random);
+
+}  // namespace gpudiag::svd

@@ -1,0 +1,197 @@
+#include "checks/svd/judgement.hpp"
+
+#include <fmt/format.h>
+
+#include "checks/core/comparison.hpp"
+#include "checks/diagnosis/diagnosis.hpp"
+#include "checks/svd/thresholds.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag::svd {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+Worst worst_column(ThreadPool& pool, std::size_t cols,
+                   const std::function<double(std::size_t)>& error_of) {
+    std::vector<double> errors(cols);
+    pool.for_each(cols, [&](std::size_t col) { errors[col] = error_of(col); });
+    Worst worst;
+    for (std::size_t col = 0; col < cols; ++col) {
+        worst.add(errors[col], col);
+    }
+    return worst;
+}
+
+Worst distance_from_orthonormal(ThreadPool& pool, const Matrix& q) {
+    const Matrix gram = adjoint_product(pool, q, q);
+    return worst_column(pool, q.cols, [&](std::size_t col) {
+        Worst worst;
+        for (std::size_t row = 0; row <= col; ++row) {
+            worst.add(std::abs(gram(row, col) - (row == col ? 1.0 : 0.0)), row);
+        }
+        return worst.error;
+    });
+}
+
+/// One of the three outputs as real values, beside what the other two say that it should be.
+struct Accused {
+    std::string name;
+    std::vector<std::size_t> shape;
+    std::function<double(std::size_t)> value_at;
+    std::function<Expectation(std::size_t)> expect;
+};
+
+/// A·V = U·S and Aᴴ·U = V·S: `scaled` is the left side, and `factor` the one on the right.
+Accused accuse_factor(std::string name, const Matrix& factor, const Matrix& scaled,
+                      const Truth& truth, const Decomposition& claim, double allowed) {
+    const std::size_t width = truth.is_complex ? 2 : 1;
+    const auto part = [width](const Matrix& matrix, std::size_t i) {
+        const Complex value = matrix.values[i / width];
+        return i % width == 0 ? value.real() : value.imag();
+    };
+    Accused accused{.name = std::move(name),
+                    .shape = {factor.cols, factor.rows},
+                    .value_at = [=, &factor](std::size_t i) { return part(factor, i); }};
+    accused.expect = [=, &scaled, &claim, scale = truth.scale()](std::size_t i) {
+        const double s = claim.s[i / width / scaled.rows];
+        // Where the singular value says nothing, an entry of a unit vector is still at most 1.
+        const bool tells = s > allowed * scale && std::isfinite(part(scaled, i));
+        return tells ? Expectation{part(scaled, i) / s, allowed * scale / s}
+                     : Expectation{0, 1 + allowed};
+    };
+    if (truth.is_complex) {
+        accused.shape.push_back(2);
+    }
+    return accused;
+}
+
+Evidence evidence_against(ThreadPool& pool, const Accused& accused, std::size_t count, Dtype type) {
+    return gather(pool, type, count, light_work_step, [&](Range range, Evidence& evidence) {
+        const auto reject = [&](std::size_t i, Expectation expected) {
+            evidence.add({.index = i,
+                          .expected = expected,
+                          .actual_bits = nearest_bits(type, accused.value_at(i))});
+        };
+        examine_values(range, accused.value_at, accused.expect, reject, evidence);
+    });
+}
+
+std::string broken_property(const Truth& truth, const Errors& errors, double allowed) {
+    const auto sentence = [&](const std::string& what, const Worst& worst) {
+        return fmt::format("{} by {} in column {}, where {} is allowed", what, brief(worst.error),
+                           worst.column, brief(allowed));
+    };
+    if (!(errors.singular.error <= allowed)) {
+        return errors.singular.error == infinity
+                   ? fmt::format("singular value {} is negative or out of order",
+                                 errors.singular.column)
+                   : sentence("S misses LAPACK's values", errors.singular);
+    }
+    if (!(errors.residual.error <= allowed)) {
+        return sentence(truth.wide ? "Aᴴ·U misses V·S" : "A·V misses U·S", errors.residual);
+    }
+    const bool in_long = !(errors.u.error <= allowed);
+    return sentence(
+        in_long != truth.wide ? "U misses being orthonormal" : "V misses being orthonormal",
+        in_long ? errors.u : errors.v);
+}
+
+}  // namespace
+
+double Truth::scale() const {
+    return std::max(singular.front(), format_of(type).smallest_normal() / epsilon_of(type));
+}
+
+void Worst::add(double candidate, std::size_t where) {
+    if (!std::isnan(error) && !(candidate <= error)) {
+        *this = {.error = candidate, .column = where};
+    }
+}
+
+double Errors::largest() const {
+    Worst worst;
+    for (const Worst& one : {singular, residual, u, v}) {
+        worst.add(one.error, 0);
+    }
+    return worst.error;
+}
+
+Errors measure(ThreadPool& pool, const Truth& truth, const Decomposition& claim) {
+    const double scale = truth.scale();
+    const std::vector<double>& s = claim.s;
+    Errors errors;
+    for (std::size_t j = 0; j < s.size(); ++j) {
+        const bool misplaced = s[j] < 0 || (j > 0 && s[j] > s[j - 1]);
+        errors.singular.add(misplaced ? infinity : std::fabs(s[j] - truth.singular[j]) / scale, j);
+    }
+    if (claim.u.cols == 0) {
+        return errors;
+    }
+    const Matrix av = product(pool, truth.a, claim.v);
+    errors.residual = worst_column(pool, s.size(), [&](std::size_t col) {
+        double sum = 0;
+        for (std::size_t row = 0; row < av.rows; ++row) {
+            sum += std::norm((av(row, col) - (s[col] * claim.u(row, col))) / scale);
+        }
+        return std::sqrt(sum);
+    });
+    errors.u = distance_from_orthonormal(pool, claim.u);
+    errors.v = distance_from_orthonormal(pool, claim.v);
+    return errors;
+}
+
+void report_wrong_factors(ThreadPool& pool, Result& result, const Truth& truth,
+                          const Decomposition& claim, const Errors& errors, double allowed,
+                          Clues clues) {
+    Matrix scaled;
+    Accused accused{
+        .name = "S",
+        .shape = {claim.s.size()},
+        .value_at = [&](std::size_t j) { return claim.s[j]; },
+        .expect =
+            [&](std::size_t j) { return Expectation{truth.singular[j], allowed * truth.scale()}; }};
+    if (errors.singular.error <= allowed && claim.u.cols > 0) {
+        const bool long_one = errors.v.error <= allowed ||
+                              (!(errors.u.error <= errors.v.error) && !std::isnan(errors.v.error));
+        scaled =
+            long_one ? product(pool, truth.a, claim.v) : adjoint_product(pool, truth.a, claim.u);
+        accused = accuse_factor(long_one != truth.wide ? "U" : "V", long_one ? claim.u : claim.v,
+                                scaled, truth, claim, allowed);
+        clues.column_major = true;
+    }
+    clues.shape = accused.shape;
+    const Evidence evidence = evidence_against(pool, accused, clues.size(), truth.type);
+    clues.evidence = &evidence;
+    clues.actual_bits_at = [&](std::size_t i) {
+        return nearest_bits(truth.type, accused.value_at(i));
+    };
+    const bool factors_are_right = errors.largest() <= allowed;
+    if (evidence.mismatches > 0 || factors_are_right) {
+        report_failure(result, clues, factors_are_right ? "" : accused.name);
+        if (!factors_are_right) {
+            result.details.push_back(note(broken_property(truth, errors, allowed)));
+        }
+        return;
+    }
+    result.verdict = Verdict::fail;
+    result.mismatches = 1;
+    result.summary = broken_property(truth, errors, allowed);
+    result.findings = {
+        {.evidence =
+             "The factors do not have the properties of an SVD, and no single value is to blame.",
+         .advice = clues.from_file
+                       ? "check the solver's info, and its tolerance and number of sweeps"
+                       : "try another --algo, another version of cuSOLVER, and another GPU"}};
+}
+
+void add_metrics(Result& result, const Errors& errors, Dtype type, double allowed) {
+    const double epsilon = epsilon_of(type);
+    result.measure("singular_value_error_eps", errors.singular.error / epsilon);
+    result.measure("residual_eps", errors.residual.error / epsilon);
+    result.measure("orthogonality_eps", std::max(errors.u.error, errors.v.error) / epsilon);
+    result.measure("threshold_eps", allowed / epsilon);
+    result.measure("share_of_bound", errors.largest() / allowed);
+}
+
+}  // namespace gpudiag::svd

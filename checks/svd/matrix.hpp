@@ -1,0 +1,51 @@
+#pragma once
+
+#include <complex>
+#include <vector>
+
+#include "kernels/base/host_array.hpp"
+#include "kernels/base/thread_pool.hpp"
+
+/// The CPU's side of an SVD. Every type is judged as complex fp64, by the same code.
+namespace gpudiag::svd {
+
+using Complex = std::complex<double>;
+
+/// Column-major.
+struct Matrix {
+    Matrix() = default;
+    Matrix(std::size_t down, std::size_t across)
+        : rows(down), cols(across), values(down * across) {}
+
+    std::size_t rows = 0;
+    std::size_t cols = 0;
+    HostArray<Complex> values;
+
+    Complex& operator()(std::size_t row, std::size_t col) { return values[(col * rows) + row]; }
+    const Complex& operator()(std::size_t row, std::size_t col) const {
+        return values[(col * rows) + row];
+    }
+};
+
+/// `value_at(row, col)` is called from many threads.
+template <class ValueAt>
+Matrix make_matrix(ThreadPool& pool, std::size_t rows, std::size_t cols, ValueAt value_at) {
+    Matrix matrix(rows, cols);
+    pool.for_ranges(rows * cols, light_work_step, [&](Range range) {
+        for (std::size_t i = range.begin; i < range.end; ++i) {
+            matrix.values[i] = value_at(i % rows, i / rows);
+        }
+    });
+    return matrix;
+}
+
+/// A · B
+Matrix product(ThreadPool& pool, const Matrix& a, const Matrix& b);
+
+/// Aᴴ · B
+Matrix adjoint_product(ThreadPool& pool, const Matrix& a, const Matrix& b);
+
+/// By LAPACK, largest first, for a tall matrix of finite values.
+std::vector<double> singular_values(ThreadPool& pool, const Matrix& a);
+
+}  // namespace gpudiag::svd

@@ -1,0 +1,283 @@
+#include "checks/svd/own_files.hpp"
+
+#include <fmt/format.h>
+
+#include "checks/files/user_arrays.hpp"
+#include "checks/svd/thresholds.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag::svd {
+namespace {
+
+ReadHints hints_for(const Params& params, Dimensions shape, std::size_t columns) {
+    const Request request = request_of(params);
+    return {.type = params.given("dtype") ? std::optional(request.type) : std::nullopt,
+            .is_complex = request.layout.is_complex,
+            .shape = std::move(shape),
+            .columns = columns};
+}
+
+Complex entry(const Array& file, std::size_t row, std::size_t col) {
+    const std::size_t i = (row * file.shape.back()) + col;
+    return file.is_complex ? Complex(file.at(2 * i), file.at((2 * i) + 1)) : file.at(i);
+}
+
+/// How a matrix can be taken for another.
+struct Reading {
+    bool transposed = false;
+    bool conjugated = false;
+    bool other_order = false;  ///< Stored by columns, and read by rows.
+};
+
+/// The first `count` vectors of a factor: its columns, or its rows if it is read transposed.
+Matrix vectors_in(ThreadPool& pool, const Array& file, std::size_t length, std::size_t count,
+                  Reading reading) {
+    return make_matrix(pool, length, count, [&](std::size_t along, std::size_t vector) {
+        const std::size_t row = reading.transposed ? vector : along;
+        const std::size_t col = reading.transposed ? along : vector;
+        const Complex value = reading.other_order ? entry(file, 0, (col * file.shape.front()) + row)
+                                                  : entry(file, row, col);
+        return reading.conjugated ? std::conj(value) : value;
+    });
+}
+
+/// An economy factor, or a full one with `length` vectors.
+Array read_factor(Context& context, const Params& given, const std::string& name,
+                  std::size_t length, std::size_t count) {
+    const Dimensions economy = name == "vh" ? Dimensions{count, length} : Dimensions{length, count};
+    Array file = read_parameter(context, name, hints_for(given, economy, economy.back()));
+    if (file.shape != Dimensions{length, length}) {
+        require_shape(file, economy, "that factor of this matrix is");
+    }
+    return file;
+}
+
+/// A list, or the diagonal matrix that MATLAB returns.
+Array read_singular_values(Context& context, const Params& given, std::size_t count,
+                           std::vector<double>& into) {
+    ReadHints hints = hints_for(given, {}, 1);
+    hints.is_complex = false;
+    Array file = read_parameter(context, "s", hints);
+    require_real(file);
+    const bool is_diagonal =
+        file.shape.size() == 2 && count > 1 && std::ranges::min(file.shape) == count;
+    if (!is_diagonal) {
+        require_shape(file, {count}, "the singular values of this matrix are");
+    }
+    for (std::size_t j = 0; j < count; ++j) {
+        into.push_back(file.at(is_diagonal ? j * (file.shape.back() + 1) : j));
+    }
+    return file;
+}
+
+double largest_print_error(const Array& file, bool is_input) {
+    double largest = 0;
+    for (std::size_t i = 0; file.is_text && i < file.values(); ++i) {
+        largest = std::max(largest,
+                           is_input ? file.input_error(file.at(i)) : file.print_error(file.at(i)));
+    }
+    return largest;
+}
+
+/// The user's U and V or Vᴴ.
+struct OwnVectors {
+    Array u;
+    Array v;
+    bool has_vh = false;
+
+    void put_into(ThreadPool& pool, Decomposition& claim, const Array& a, Reading for_u,
+                  Reading for_v) const {
+        for_v.transposed = for_v.transposed != has_vh;
+        for_v.conjugated = for_v.conjugated != has_vh;
+        claim.u = vectors_in(pool, u, a.shape.front(), claim.s.size(), for_u);
+        claim.v = vectors_in(pool, v, a.shape.back(), claim.s.size(), for_v);
+        if (a.shape.front() < a.shape.back()) {
+            std::swap(claim.u, claim.v);
+        }
+    }
+};
+
+/// `fits(for_u, for_v)` says whether the factors are right when they are read that way.
+std::vector<Alternative> misreadings(const OwnVectors& own,
+                                     const std::function<bool(Reading, Reading)>& fits) {
+    std::vector<Alternative> all;
+    const auto add = [&](const std::string& name, Reading for_u, Reading for_v) {
+        all.push_back({.cause = Cause::transposed, .name = name, .explains = [=] {
+                           return fits(for_u, for_v);
+                       }});
+    };
+    const bool v_is_square = own.v.shape.front() == own.v.shape.back();
+    if (v_is_square) {
+        add(own.has_vh ? "V in the place of Vᴴ (gesvdj returns V: use --v)"
+                       : "Vᴴ in the place of V (gesvd and NumPy return Vᴴ: use --vh)",
+            {}, {.transposed = true, .conjugated = true});
+    }
+    if (own.v.is_complex) {
+        add("V with a conjugation too many or too few", {}, {.conjugated = true});
+    }
+    if (own.v.is_complex || !v_is_square) {
+        add("V stored by columns and read by rows", {}, {.other_order = true});
+    }
+    add("U stored by columns and read by rows", {.other_order = true}, {});
+    add("U and V both stored by columns and read by rows", {.other_order = true},
+        {.other_order = true});
+    return all;
+}
+
+ArrayToSave matrix_to_save(const std::string& name, const Matrix& matrix, bool adjoint,
+                           bool is_complex) {
+    const Dimensions shape =
+        adjoint ? Dimensions{matrix.cols, matrix.rows} : Dimensions{matrix.rows, matrix.cols};
+    const auto at = [&matrix, adjoint](std::size_t i) {
+        return adjoint ? std::conj(matrix.values[i]) : matrix(i / matrix.cols, i % matrix.cols);
+    };
+    return is_complex ? array_to_save(name, shape, at)
+                      : array_to_save(name, shape, [at](std::size_t i) { return at(i).real(); });
+}
+
+}  // namespace
+
+Array adopt_own_matrix(Context& context) {
+    const Params& params = context.params();
+    const bool has_sizes = params.given("m") && params.given("n");
+    Array file = read_parameter(
+        context, "a",
+        hints_for(params,
+                  has_sizes ? Dimensions{params.count("m"), params.count("n")} : Dimensions{},
+                  given_size(params, "n")));
+    if (file.is_raw && !has_sizes) {
+        refuse_file(file.name, "it is raw binary, which does not say how large it is",
+                    "give --m and --n");
+    }
+    require_matrix(file);
+    require_finite(file);
+    if (file.size() > most_entries) {
+        refuse_file(file.name,
+                    fmt::format("it has more than {} entries", with_commas(most_entries)),
+                    "use a smaller matrix");
+    }
+    const Params sized =
+        with_size(with_size(params, "m", file.shape.front(), file), "n", file.shape.back(), file);
+    if (params.given("dtype") && !request_of(params).layout.is_complex) {
+        require_real(file);
+    }
+    context.adopt(params.given("dtype")
+                      ? sized
+                      : sized.with("dtype", type_name(working_type(file), file.is_complex)));
+    return file;
+}
+
+Matrix tall_matrix(ThreadPool& pool, const Array& file, const Request& request) {
+    const Layout& layout = request.layout;
+    // Solvers form sums of squares.
+    const double largest =
+        std::sqrt(format_of(request.type).largest / static_cast<double>(4 * file.size()));
+    return make_matrix(pool, layout.rows, layout.cols, [&](std::size_t along, std::size_t across) {
+        const Complex value =
+            layout.wide ? std::conj(entry(file, across, along)) : entry(file, along, across);
+        if (std::abs(value) > largest) {
+            refuse_file(file.name,
+                        fmt::format("it holds {}, so that sums of squares may overflow in {}",
+                                    brief(std::abs(value)), name_of(request.type)),
+                        "scale the matrix down");
+        }
+        return Complex(round_to(request.type, value.real()), round_to(request.type, value.imag()));
+    });
+}
+
+Result judge_own_factors(Context& context) {
+    const Params given = context.params();
+    const Array a = adopt_own_matrix(context);
+    const Request request = request_of(context.params());
+    const std::size_t rows = request.layout.rows;
+    const std::size_t count = request.layout.cols;
+    ThreadPool& pool = context.pool();
+
+    Decomposition claim;
+    const Array s = read_singular_values(context, given, count, claim.s);
+    std::optional<OwnVectors> vectors;
+    Dtype type = coarser_of(request.type, s.type);
+    bool is_complex = a.is_complex;
+    double blur_of_vectors = 0;
+    if (given.given("u")) {
+        vectors = OwnVectors{
+            .u = read_factor(context, given, "u", a.shape.front(), count),
+            .v = read_factor(context, given, given.given("vh") ? "vh" : "v", a.shape.back(), count),
+            .has_vh = given.given("vh")};
+        vectors->put_into(pool, claim, a, {}, {});
+        type = coarser_of(type, coarser_of(vectors->u.type, vectors->v.type));
+        is_complex = is_complex || vectors->u.is_complex || vectors->v.is_complex;
+        blur_of_vectors =
+            largest_print_error(vectors->u, false) + largest_print_error(vectors->v, false);
+    }
+
+    context.stage("computing the singular values on the CPU");
+    Truth truth{.a = tall_matrix(pool, a, request),
+                .type = type,
+                .is_complex = is_complex,
+                .wide = request.layout.wide};
+    truth.singular = singular_values(pool, truth.a);
+    // Printing moves a vector by at most its error times the root of its length, and A likewise.
+    const double printed =
+        (2 * blur_of_vectors * std::sqrt(2 * static_cast<double>(rows))) +
+        ((largest_print_error(s, false) +
+          (largest_print_error(a, true) * std::sqrt(static_cast<double>(a.values())))) /
+         truth.scale());
+    // A 16-bit type only stores what was computed in fp32.
+    const double rounded = std::max(
+        loosest_threshold(rows, count) * epsilon_of(type == Dtype::fp64 ? type : Dtype::fp32),
+        4 * epsilon_of(type));
+    const double allowed = rounded + printed;
+    const Errors errors = measure(pool, truth, claim);
+
+    Result result{.verdict = Verdict::pass, .compared = claim.values()};
+    add_metrics(result, errors, type, allowed);
+    if (errors.largest() <= allowed) {
+        result.summary = fmt::format("{} right, using {} of the threshold",
+                                     vectors ? "the factors are" : "the singular values are",
+                                     percent(errors.largest() / allowed));
+        if (constexpr double too_coarse = 0.01; printed > too_coarse) {
+            result.findings.push_back(
+                {.cause = Cause::too_few_digits,
+                 .suspect = Suspect::input,
+                 .evidence =
+                     fmt::format("The files have so few digits that an error of {} would not show.",
+                                 percent(printed)),
+                 .advice = "print with %.9g for float or %.17g for double, or save .npy files"});
+        }
+        if (errors.largest() > 0) {
+            result.findings.push_back(
+                {.cause = Cause::rounding,
+                 .suspect = Suspect::numerics,
+                 .evidence = fmt::format(
+                     "The largest error is {} of the largest singular value, and that is rounding.",
+                     brief(errors.largest())),
+                 .advice =
+                     "judge an SVD by its residual: right vectors may differ in sign or phase"});
+        }
+    } else {
+        const auto fits = [&](Reading for_u, Reading for_v) {
+            Decomposition other{.s = claim.s};
+            vectors->put_into(pool, other, a, for_u, for_v);
+            return measure(pool, truth, other).largest() <= allowed;
+        };
+        report_wrong_factors(
+            pool, result, truth, claim, errors, allowed,
+            {.alternatives = vectors ? misreadings(*vectors, fits) : std::vector<Alternative>(),
+             .from_file = true});
+    }
+    add_notes(result, a);
+    add_notes(result, s);
+    return result;
+}
+
+std::vector<ArrayToSave> arrays_to_save(const Truth& truth, const Decomposition& claim) {
+    return {matrix_to_save("a", truth.a, truth.wide, truth.is_complex),
+            matrix_to_save(truth.wide ? "v" : "u", claim.u, false, truth.is_complex),
+            matrix_to_save(truth.wide ? "u" : "v", claim.v, false, truth.is_complex),
+            array_to_save("s", {claim.s.size()}, [&](std::size_t j) { return claim.s[j]; }),
+            array_to_save("expected-s", {claim.s.size()},
+                          [&](std::size_t j) { return truth.singular[j]; })};
+}
+
+}  // namespace gpudiag::svd

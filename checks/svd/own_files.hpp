@@ -1,0 +1,23 @@
+#pragma once
+
+#include "checks/core/context.hpp"
+#include "checks/files/array.hpp"
+#include "checks/files/npy_writer.hpp"
+#include "checks/svd/judgement.hpp"
+#include "checks/svd/request.hpp"
+
+namespace gpudiag::svd {
+
+/// Reads --a, and gives the job its sizes and type. Throws an `Error` if it has NaN or infinity.
+Array adopt_own_matrix(Context& context);
+
+/// The matrix or, if it is wide, its adjoint; rounded to the type of the request.
+Matrix tall_matrix(ThreadPool& pool, const Array& file, const Request& request);
+
+/// Judges --s, with --u and --vh or --v if they were given.
+Result judge_own_factors(Context& context);
+
+/// As `judge_own_factors` reads them. They refer to the arguments.
+std::vector<ArrayToSave> arrays_to_save(const Truth& truth, const Decomposition& claim);
+
+}  // namespace gpudiag::svd

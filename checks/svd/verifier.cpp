@@ -1,0 +1,114 @@
+#include "checks/svd/verifier.hpp"
+
+#include <cstring>
+
+namespace gpudiag::svd {
+namespace {
+
+template <class R>
+Matrix widened(ThreadPool& pool, const HostArray<R>& reals, std::size_t rows, const Layout& layout,
+               bool adjoint) {
+    return make_matrix(pool, rows, layout.cols, [&](std::size_t row, std::size_t col) {
+        const std::size_t i =
+            (adjoint ? (row * layout.cols) + col : (col * rows) + row) * layout.reals_per_value();
+        const Complex value(reals[i], layout.is_complex ? reals[i + 1] : 0);
+        return adjoint ? std::conj(value) : value;
+    });
+}
+
+template <class R>
+HostArray<R> copy_of(const HostArray<R>& array) {
+    HostArray<R> copy(array.size());
+    std::ranges::copy(array.view(), copy.data());
+    return copy;
+}
+
+template <class R>
+Factors<R> copy_of(const Factors<R>& factors) {
+    return {{.values = copy_of(factors.values), .breaches = factors.breaches},
+            copy_of(factors.singular),
+            copy_of(factors.short_factor),
+            factors.info};
+}
+
+}  // namespace
+
+template <class R>
+HostArray<R> packed(ThreadPool& pool, const Matrix& a, const Layout& layout) {
+    HostArray<R> reals(layout.long_reals());
+    pool.for_ranges(a.values.size(), light_work_step, [&](Range range) {
+        for (std::size_t i = range.begin; i < range.end; ++i) {
+            const Complex value =
+                layout.input_is_adjoint() ? std::conj(a(i / a.cols, i % a.cols)) : a.values[i];
+            reals[i * layout.reals_per_value()] = static_cast<R>(value.real());
+            if (layout.is_complex) {
+                reals[(2 * i) + 1] = static_cast<R>(value.imag());
+            }
+        }
+    });
+    return reals;
+}
+
+template <class R>
+Decomposition unpacked(ThreadPool& pool, const Factors<R>& factors, const Layout& layout) {
+    return {.s = {factors.singular.view().begin(), factors.singular.view().end()},
+            .u = widened(pool, factors.values, layout.rows, layout, false),
+            .v = widened(pool, factors.short_factor, layout.cols, layout,
+                         layout.short_factor_is_adjoint())};
+}
+
+template <class R>
+bool same_bits(const Factors<R>& a, const Factors<R>& b) {
+    const auto same = [](const HostArray<R>& x, const HostArray<R>& y) {
+        return std::memcmp(x.data(), y.data(), x.view().size_bytes()) == 0;
+    };
+    return a.info == b.info && same(a.singular, b.singular) &&
+           same(a.short_factor, b.short_factor) && same(a.values, b.values);
+}
+
+template <class R>
+bool Verifier<R>::verify(std::size_t task, const Factors<R>& factors) {
+    const bool had_model = has_model_;
+    if (is_known(factors)) {
+        ++by_bits_;
+        return true;
+    }
+    std::unique_lock lock(judging_);
+    if (failure_) {
+        return false;
+    }
+    if (!had_model && has_model_) {  // It came while this thread waited.
+        lock.unlock();
+        if (is_known(factors)) {
+            ++by_bits_;
+            return true;
+        }
+        lock.lock();
+    }
+    const Errors errors = measure(*pool_, *truth_, unpacked(*pool_, factors, layout_));
+    ++in_full_;
+    const bool info_was_written = bits_of(factors.info) != poison_word;
+    if (!(errors.largest() <= allowed_) || !factors.breaches.empty() || factors.info < 0 ||
+        !info_was_written) {
+        failure_ = Failure{.task = task, .factors = copy_of(factors), .errors = errors};
+        return false;
+    }
+    worst_ = errors.largest() >= worst_.largest() ? errors : worst_;
+    largest_info_ = std::max(largest_info_, factors.info);
+    if (!has_model_) {
+        model_ = copy_of(factors);
+        has_model_ = true;
+    }
+    return true;
+}
+
+template HostArray<float> packed(ThreadPool&, const Matrix&, const Layout&);
+template HostArray<double> packed(ThreadPool&, const Matrix&, const Layout&);
+template Decomposition unpacked(ThreadPool&, const Factors<float>&, const Layout&);
+template Decomposition unpacked(ThreadPool&, const Factors<double>&, const Layout&);
+template bool same_bits(const Factors<float>&, const Factors<float>&);
+template bool same_bits(const Factors<double>&, const Factors<double>&);
+template class Verifier<float>;
+template class Verifier<double>;
+
+}  // namespace gpudiag::svd
