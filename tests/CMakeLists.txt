@@ -13,8 +13,14 @@ target_compile_options(gpudiag_tests PRIVATE -O0)
 # The exit code of a test that needs a GPU and has none. Such tests look for the program beside them.
 set(skipped 77)
 target_compile_definitions(gpudiag_tests PRIVATE GPUDIAG_SKIPPED=${skipped})
+set_property(SOURCE support/arrays.cpp PROPERTY COMPILE_DEFINITIONS
+  GPUDIAG_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 set_target_properties(gpudiag_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 catch_discover_tests(gpudiag_tests TEST_SPEC "~[gpu]" TEST_LIST host_tests PROPERTIES TIMEOUT 600)
 catch_discover_tests(gpudiag_tests TEST_SPEC "[gpu]" TEST_LIST gpu_tests
   PROPERTIES LABELS gpu SKIP_RETURN_CODE ${skipped} RESOURCE_LOCK gpu TIMEOUT 1800)
+
+# Clang alone has libFuzzer: see scripts/fuzz. Other compilers only prove that the target builds.
+add_library(gpudiag_fuzz_target OBJECT fuzz/readers.cpp)
+target_link_libraries(gpudiag_fuzz_target PRIVATE gpudiag_options)

@@ -53,7 +53,7 @@ std::optional<Fill> fill_of(Dtype type, std::uint64_t bits, std::optional<double
     const auto repeats = [&](std::uint64_t spread) {
         return [&, spread](std::uint64_t pattern) { return bits == ((pattern * spread) & mask); };
     };
-    if (bits == poison_bits(bytes)) {
+    if (is_poison(bits, bytes)) {
         return Fill::poison;
     }
     if (bits == 0) {

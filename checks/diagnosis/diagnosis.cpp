@@ -47,8 +47,8 @@ std::string value_text(Dtype type, std::uint64_t bits) {
     const bool as_float = bytes <= 4 && !format_of(type).is_integer();
     const std::string number =
         as_float ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value);
-    return fmt::format("{} (0x{:0{}x})", bits == poison_bits(bytes) ? "never written" : number,
-                       bits, 2 * bytes);
+    return fmt::format("{} (0x{:0{}x})", is_poison(bits, bytes) ? "never written" : number, bits,
+                       2 * bytes);
 }
 
 Detail first_wrong_values(const Clues& clues, std::size_t most, bool verbose) {

@@ -27,6 +27,22 @@ double half_unit(int decimals) {
                     Printing::unlimited);
 }
 
+/// Python writes the float 1.2345679e11 as 123456790000.0: such zeros only fill places.
+int meant_decimals(const Token& token) {
+    constexpr double past_a_floats_digits = 1e9;
+    const double size = std::fabs(token.value);
+    if (size < past_a_floats_digits || size >= 0x1p63 || token.fraction_digits > 1 ||
+        size != std::trunc(size)) {
+        return token.decimals;
+    }
+    int decimals = 0;
+
+    for (auto whole = static_cast<std::uint64_t>(size); whole % 10 == 0; whole /= 10) {
+        --decimals;
+    }
+    return std::min(decimals, token.decimals);
+}
+
 bool is_number(std::string_view field) { return read_real(field) || read_complex(field); }
 
 /// Whether a line that is not all numbers is more like a row with a slip than like words.
@@ -254,7 +270,7 @@ void Handwriting::add(const Token& token) {
     has_fractions = has_fractions || token.value != std::trunc(token.value);
     const double size = std::fabs(token.value);
     const double allowed =
-        token.form == Token::Form::exact ? 0 : half_unit(token.decimals) + (size * 0x1p-52);
+        token.form == Token::Form::exact ? 0 : half_unit(meant_decimals(token)) + (size * 0x1p-52);
     fits_fp32 = fits_fp32 && size < 0x1.ffffffp127 &&
                 std::fabs(static_cast<float>(token.value) - token.value) <= allowed;
     if (token.form == Token::Form::decimal) {

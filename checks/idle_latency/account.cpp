@@ -122,10 +122,9 @@ void add_figures(Result& result, const Analysis& analysis, const Measurements& m
     result.details.push_back({.content = latency_table(analysis)});
     result.details.push_back({.content = phase_table(measured.bursts), .verbose = true});
     if (measured.on_gpu) {
-        result.details.push_back(
-            note(fmt::format("start-up, not counted: driver {}, context {}, first cycle {}",
-                             duration_text(start.driver), duration_text(start.context),
-                             duration_text(start.first_cycle))));
+        result.details.push_back(note(fmt::format(
+            "start-up: driver {}, context {}, first cycle {}", duration_text(start.driver),
+            duration_text(start.context), duration_text(start.first_cycle))));
     }
     if (const PowerState& before = measured.bursts.front().at_end; before.sm_clock_mhz) {
         result.details.push_back(

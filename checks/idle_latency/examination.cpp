@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 /// Often enough to keep a card from dozing, and seldom enough to cost nothing.
 constexpr Seconds keep_warm_interval = 20ms;
 
-/// The planted slowdown, which lasts for the first half of a burst.
+/// The planted slowdown, which lasts for two thirds of a burst.
 constexpr Seconds dozing_delay = 4ms;
 
 /// Thrown out of the cycles by the first that is wrong.
@@ -101,7 +101,7 @@ private:
             const Seconds start = since_start_.elapsed();
             done.samples.push_back(
                 {.start = start,
-                 .timing = checked_cycle(dozed && 2 * i < cycles ? dozing_delay : 0s)});
+                 .timing = checked_cycle(dozed && 3 * i < 2 * cycles ? dozing_delay : 0s)});
             if (i == 0) {
                 done.after_first_cycle = telemetry.power_state();
             }

@@ -99,8 +99,8 @@ Result verify(Context& context, const Points& points, std::size_t k, Impl impl) 
         sms = std::max(sms, trial.observed.sms.covered());
     }
     result.verdict = Verdict::pass;
-    result.summary = fmt::format("{} right, with distances identical to the CPU's",
-                                 count_of(result.compared, "neighbour"));
+    result.summary =
+        fmt::format("{} right, and their distances exact", count_of(result.compared, "neighbour"));
     result.measure("kernel_seconds", kernel_time.count());
     if (sms > 0) {
         result.measure("sms_covered", sms);
@@ -108,11 +108,12 @@ Result verify(Context& context, const Points& points, std::size_t k, Impl impl) 
     return result;
 }
 
-/// Doubles N until the insertion sort takes long enough to be scaled up. With few points the card
-/// is mostly idle, and the time grows slowly; once it is full, the time grows as about N^1.5.
+/// Doubles N until the insertion sort takes long enough to be scaled up. While the card has idle
+/// multiprocessors the time grows more slowly than N, which will not last; and never faster than
+/// N².
 void probe_insertion(Context& context, Result& result) {
     constexpr Seconds long_enough = watchdog_time / 4;
-    constexpr double least_exponent = 1.5;
+    constexpr double least_exponent = 1;
     constexpr std::size_t most_coordinates = std::size_t{1} << 21U;
     const std::size_t k = context.params().count("k");
     const std::size_t dim = context.params().count("dim");

@@ -50,8 +50,9 @@ std::vector<Case> cases(const Params& params) {
             throw UsageError("--" + flag + " exists for fp32 alone");
         }
     }
-    return {
-        {.name = "sqrt-chain", .params = params, .source = source_of(params, "input", "result")}};
+    return {{.name = params.given("result") ? "result" : "sqrt-chain",
+             .params = params,
+             .source = source_of(params, "input", "result")}};
 }
 
 }  // namespace

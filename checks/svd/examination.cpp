@@ -29,8 +29,7 @@ Truth truth_of(ThreadPool& pool, Matrix a, const Request& request) {
 }
 
 double allowed_error(const Request& request) {
-    return threshold(request.layout.algo, request.layout.rows, request.layout.cols) *
-           epsilon_of(request.type);
+    return threshold(request.layout.algo, request.type, request.layout.rows, request.layout.cols);
 }
 
 template <class R>
@@ -136,8 +135,7 @@ private:
         const Layout& layout = request_.layout;
         const double own_error = gesvda_own_error(truth_->singular.front(), truth_->singular.back(),
                                                   layout.rows, layout.cols);
-        const bool ran =
-            factors.breaches.empty() && factors.info >= 0 && bits_of(factors.info) != poison_word;
+        const bool ran = factors.breaches.empty() && factors.has_valid_info();
         return layout.algo == Algo::gesvda && context_->device().facts().is_gpu() && ran &&
                (own_error >= 1 || errors.largest() <= own_error);
     }
@@ -167,13 +165,14 @@ private:
                              allowed_error(request_),
                              {.breaches = factors.breaches, .rerun = second});
         if (errors.largest() <= allowed_error(request_) && factors.breaches.empty()) {
-            result.summary = fmt::format(
-                "the factors are right, but info is {}",
-                bits_of(factors.info) == poison_word ? "unwritten" : std::to_string(factors.info));
+            result.summary = fmt::format("the factors are right, but info is {}",
+                                         is_poison(bits_of(factors.info), sizeof factors.info)
+                                             ? "unwritten"
+                                             : std::to_string(factors.info));
             result.findings = {{.suspect = Suspect::library,
                                 .evidence = "The solver must set info to 0 when it succeeds.",
                                 .advice = "try another version of cuSOLVER"}};
-        } else if (factors.info > 0 && bits_of(factors.info) != poison_word) {
+        } else if (factors.info > 0 && factors.has_valid_info()) {
             result.findings.insert(result.findings.begin(), not_converged(factors.info));
         }
         result.summary = fmt::format("task {}, {}", task + 1, result.summary);
@@ -239,6 +238,7 @@ private:
 /// A small matrix goes first, so that loading and compiling kernels is never taken for a hang.
 template <class R>
 Result examine_in(Context& context, const Request& request, const Truth& truth) {
+    context.device().use_finite_poison();
     Request small = request;
     small.layout.rows = 96;
     small.layout.cols = 40;

@@ -166,10 +166,18 @@ void report_wrong_factors(ThreadPool& pool, Result& result, const Truth& truth,
     clues.actual_bits_at = [&](std::size_t i) {
         return nearest_bits(truth.type, accused.value_at(i));
     };
-    const bool factors_are_right = errors.largest() <= allowed;
-    if (evidence.mismatches > 0 || factors_are_right) {
-        report_failure(result, clues, factors_are_right ? "" : accused.name);
-        if (!factors_are_right) {
+    if (errors.largest() <= allowed) {  // Only a guard zone or the solver's status is wrong.
+        report_failure(result, clues);
+        return;
+    }
+    if (evidence.mismatches > 0) {
+        report_failure(result, clues, accused.name);
+        // Orthonormal factors that disagree in many places may each be right for another matrix.
+        const bool both_are_sound = errors.u.error <= allowed && errors.v.error <= allowed;
+        if (clues.column_major && both_are_sound && evidence.mismatches > claim.s.size()) {
+            result.summary = broken_property(truth, errors, allowed);
+            result.details.clear();
+        } else if (std::isfinite(errors.largest())) {
             result.details.push_back(note(broken_property(truth, errors, allowed)));
         }
         return;

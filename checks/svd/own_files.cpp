@@ -124,15 +124,29 @@ std::vector<Alternative> misreadings(const OwnVectors& own,
     return all;
 }
 
+/// In the type that it had, which sets the threshold when it is judged again.
+template <class R>
 ArrayToSave matrix_to_save(const std::string& name, const Matrix& matrix, bool adjoint,
                            bool is_complex) {
     const Dimensions shape =
         adjoint ? Dimensions{matrix.cols, matrix.rows} : Dimensions{matrix.rows, matrix.cols};
     const auto at = [&matrix, adjoint](std::size_t i) {
-        return adjoint ? std::conj(matrix.values[i]) : matrix(i / matrix.cols, i % matrix.cols);
+        return std::complex<R>(adjoint ? std::conj(matrix.values[i])
+                                       : matrix(i / matrix.cols, i % matrix.cols));
     };
     return is_complex ? array_to_save(name, shape, at)
                       : array_to_save(name, shape, [at](std::size_t i) { return at(i).real(); });
+}
+
+template <class R>
+std::vector<ArrayToSave> all_to_save(const Truth& truth, const Decomposition& claim) {
+    return {matrix_to_save<R>("a", truth.a, truth.wide, truth.is_complex),
+            matrix_to_save<R>(truth.wide ? "v" : "u", claim.u, false, truth.is_complex),
+            matrix_to_save<R>(truth.wide ? "u" : "v", claim.v, false, truth.is_complex),
+            array_to_save("s", {claim.s.size()},
+                          [&](std::size_t j) { return static_cast<R>(claim.s[j]); }),
+            array_to_save("expected-s", {claim.s.size()},
+                          [&](std::size_t j) { return truth.singular[j]; })};
 }
 
 }  // namespace
@@ -224,9 +238,9 @@ Result judge_own_factors(Context& context) {
           (largest_print_error(a, true) * std::sqrt(static_cast<double>(a.values())))) /
          truth.scale());
     // A 16-bit type only stores what was computed in fp32.
-    const double rounded = std::max(
-        loosest_threshold(rows, count) * epsilon_of(type == Dtype::fp64 ? type : Dtype::fp32),
-        4 * epsilon_of(type));
+    const double rounded =
+        std::max(loosest_threshold(type == Dtype::fp64 ? type : Dtype::fp32, rows, count),
+                 4 * epsilon_of(type));
     const double allowed = rounded + printed;
     const Errors errors = measure(pool, truth, claim);
 
@@ -272,12 +286,8 @@ Result judge_own_factors(Context& context) {
 }
 
 std::vector<ArrayToSave> arrays_to_save(const Truth& truth, const Decomposition& claim) {
-    return {matrix_to_save("a", truth.a, truth.wide, truth.is_complex),
-            matrix_to_save(truth.wide ? "v" : "u", claim.u, false, truth.is_complex),
-            matrix_to_save(truth.wide ? "u" : "v", claim.v, false, truth.is_complex),
-            array_to_save("s", {claim.s.size()}, [&](std::size_t j) { return claim.s[j]; }),
-            array_to_save("expected-s", {claim.s.size()},
-                          [&](std::size_t j) { return truth.singular[j]; })};
+    return truth.type == Dtype::fp64 ? all_to_save<double>(truth, claim)
+                                     : all_to_save<float>(truth, claim);
 }
 
 }  // namespace gpudiag::svd

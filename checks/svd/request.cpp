@@ -49,9 +49,9 @@ Footprint footprint(const Params& params, std::size_t /*threads*/) {
     }
     const auto factors = static_cast<double>((layout.long_reals() + layout.short_reals()) *
                                              format_of(request.type).bytes);
-    return {
-        .host_bytes = judged + (static_cast<double>(request.threads + 3) * factors),
-        .device_bytes = device_bytes(request, layout.long_reals() + (2 * layout.short_reals()))};
+    return {.host_bytes = judged + (static_cast<double>(request.threads + 3) * factors),
+            .device_bytes =
+                device_bytes(request, (3 * layout.long_reals() / 2) + (2 * layout.short_reals()))};
 }
 
 }  // namespace gpudiag::svd

@@ -87,9 +87,8 @@ bool Verifier<R>::verify(std::size_t task, const Factors<R>& factors) {
     }
     const Errors errors = measure(*pool_, *truth_, unpacked(*pool_, factors, layout_));
     ++in_full_;
-    const bool info_was_written = bits_of(factors.info) != poison_word;
-    if (!(errors.largest() <= allowed_) || !factors.breaches.empty() || factors.info < 0 ||
-        !info_was_written) {
+
+    if (!(errors.largest() <= allowed_) || !factors.breaches.empty() || !factors.has_valid_info()) {
         failure_ = Failure{.task = task, .factors = copy_of(factors), .errors = errors};
         return false;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 
@@ -38,8 +39,8 @@ public:
     virtual bool pin(std::span<const std::byte> memory) = 0;
     virtual void unpin(const std::byte* memory) noexcept = 0;
 
-    /// These return when they are done. `memory` to poison is whole, aligned words.
-    virtual void poison(std::span<std::byte> memory) = 0;
+    /// These return when they are done. `memory` to fill is whole, aligned words.
+    virtual void fill(std::span<std::byte> memory, std::uint32_t word) = 0;
     virtual void upload(std::byte* to, std::span<const std::byte> from) = 0;
     virtual void download(std::span<std::byte> to, const std::byte* from) = 0;
 

@@ -28,9 +28,8 @@ public:
     bool pin(std::span<const std::byte> /*memory*/) override { return false; }
     void unpin(const std::byte* /*memory*/) noexcept override {}
 
-    void poison(std::span<std::byte> memory) override {
-        std::fill_n(reinterpret_cast<std::uint32_t*>(memory.data()), memory.size() / 4,
-                    poison_word);
+    void fill(std::span<std::byte> memory, std::uint32_t word) override {
+        std::fill_n(reinterpret_cast<std::uint32_t*>(memory.data()), memory.size() / 4, word);
     }
     void upload(std::byte* to, std::span<const std::byte> from) override {
         std::ranges::copy(from, to);

@@ -4,7 +4,6 @@
 
 #include <thread>
 
-#include "kernels/base/poison.hpp"
 #include "kernels/runtime/basic_kernels.hpp"
 #include "kernels/runtime/cuda_check.hpp"
 
@@ -71,9 +70,9 @@ public:
         static_cast<void>(cudaGetLastError());
     }
 
-    void poison(std::span<std::byte> memory) override {
+    void fill(std::span<std::byte> memory, std::uint32_t word) override {
         launch_fill(stream(), {reinterpret_cast<std::uint32_t*>(memory.data()), memory.size() / 4},
-                    poison_word);
+                    word);
         check(cudaStreamSynchronize(stream()), "cudaStreamSynchronize");
     }
 

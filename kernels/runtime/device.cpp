@@ -90,8 +90,9 @@ void Device::in_pieces(const std::string& stage, std::size_t bytes,
 
 void Device::poison(const Allocation& allocation) {
     const auto memory = allocation.whole();
-    in_pieces("poisoning " + allocation.name, memory.size(),
-              [&](Range piece) { backend_->poison(memory.subspan(piece.begin, piece.size())); });
+    in_pieces("poisoning " + allocation.name, memory.size(), [&](Range piece) {
+        backend_->fill(memory.subspan(piece.begin, piece.size()), services_.poison);
+    });
 }
 
 void Device::upload_bytes(const Allocation& to, std::span<const std::byte> from) {
@@ -198,8 +199,8 @@ std::vector<GuardBreach> Device::inspect_guards() {
         for (const Allocation* buffer : live_) {
             for (const bool after : {false, true}) {
                 backend_->download(zone, after ? buffer->payload() + buffer->bytes : buffer->base);
-                if (auto breach =
-                        find_breach(buffer->name, after, zone, after ? buffer->bytes : 0)) {
+                if (auto breach = find_breach(buffer->name, after, zone, after ? buffer->bytes : 0,
+                                              services_.poison)) {
                     breaches.push_back(*std::move(breach));
                 }
             }
@@ -209,10 +210,11 @@ std::vector<GuardBreach> Device::inspect_guards() {
 }
 
 std::optional<GuardBreach> find_breach(const std::string& buffer, bool after,
-                                       std::span<const std::byte> zone, std::size_t phase) {
+                                       std::span<const std::byte> zone, std::size_t phase,
+                                       std::uint32_t poison) {
     GuardBreach breach{.buffer = buffer, .after = after};
     for (std::size_t i = 0; i < zone.size(); ++i) {
-        if (zone[i] != poison_byte(phase + i)) {
+        if (zone[i] != poison_byte(poison, phase + i)) {
             ++breach.bytes;
             breach.reach_bytes = std::max(breach.reach_bytes, after ? i + 1 : zone.size() - i);
         }

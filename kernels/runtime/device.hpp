@@ -21,6 +21,7 @@ struct DeviceServices {
     ThreadPool* pool;
     Libraries* libraries;
     Saboteur* saboteur;
+    std::uint32_t poison = poison_word;
 };
 
 /// One thread's use of a GPU or of the CPU control. Every call is a stage under a deadline, and
@@ -38,9 +39,9 @@ public:
 
     /// The same device with other faults, or none.
     [[nodiscard]] Device fork(Saboteur& saboteur) const {
-        return {*backend_,
-                *tracker_,
-                {.pool = services_.pool, .libraries = services_.libraries, .saboteur = &saboteur}};
+        DeviceServices services = services_;
+        services.saboteur = &saboteur;
+        return {*backend_, *tracker_, services};
     }
 
     [[nodiscard]] const DeviceFacts& facts() const { return backend_->facts(); }
@@ -49,6 +50,9 @@ public:
     [[nodiscard]] ThreadPool& pool() const { return *services_.pool; }
     [[nodiscard]] Saboteur& saboteur() const { return *services_.saboteur; }
     SharedLibrary library(Library which);
+
+    /// Call it before anything is allocated. Forks inherit it.
+    void use_finite_poison() { services_.poison = finite_poison_word; }
 
     template <class T>
     Buffer<T> allocate(std::string name, std::size_t count) {
@@ -143,6 +147,7 @@ private:
 
 /// The damage in one guard zone, which starts `phase` bytes into the pattern of poison.
 std::optional<GuardBreach> find_breach(const std::string& buffer, bool after,
-                                       std::span<const std::byte> zone, std::size_t phase);
+                                       std::span<const std::byte> zone, std::size_t phase,
+                                       std::uint32_t poison = poison_word);
 
 }  // namespace gpudiag

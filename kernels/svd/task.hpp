@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "kernels/base/dtype.hpp"
 #include "kernels/svd/handle_pool.hpp"
 
 namespace gpudiag::svd {
@@ -11,7 +12,11 @@ template <class R>
 struct Factors : Observation<R> {
     HostArray<R> singular;
     HostArray<R> short_factor;
-    std::int32_t info = 0;
+    std::int32_t info = 0;  ///< Positive if the solver did not converge.
+
+    [[nodiscard]] bool has_valid_info() const {
+        return info >= 0 && !is_poison(bits_of(info), sizeof info);
+    }
 };
 
 /// How long one decomposition takes on a device that runs as it was built to.

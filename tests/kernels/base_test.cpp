@@ -49,9 +49,8 @@ TEST_CASE("a pool visits every index once, in loops within loops too") {
 
 TEST_CASE("an exception or a cancellation comes out of a pool's loop") {
     ThreadPool pool(3);
-    CHECK_THROWS_AS(
-        pool.for_each(100, [](std::size_t i) { static_cast<void>(std::vector<int>(50).at(i)); }),
-        std::out_of_range);
+    CHECK_THROWS_AS(pool.for_each(100, [](std::size_t i) { std::vector<int>(50).at(i) = 1; }),
+                    std::out_of_range);
     pool.set_cancelled(true);
     CHECK_THROWS_AS(pool.for_each(100, [](std::size_t) {}), Cancelled);
 }

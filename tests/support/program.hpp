@@ -20,8 +20,8 @@ public:
     [[nodiscard]] std::string read(const std::string& name) const;
 
     /// Returns the file's path.
-    std::string write(const std::string& name,
-                      std::string_view content) const;  // NOLINT(modernize-use-nodiscard)
+    // NOLINTNEXTLINE(modernize-use-nodiscard)
+    std::string write(const std::string& name, std::string_view content) const;
 
 private:
     std::filesystem::path path_;

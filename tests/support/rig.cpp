@@ -6,6 +6,8 @@
 #include <iostream>
 
 #include "apps/gpudiag/cli/command_line.hpp"
+#include "checks/registry.hpp"
+#include "checks/selftest/selftest.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/runtime/gpus.hpp"
 #include "tests/support/catch.hpp"
@@ -49,16 +51,26 @@ void Rig::expect_pass(const std::string& command) {
 void Rig::expect_caught(const std::string& command, const std::string& fault, Cause cause) {
     INFO(command << " --inject " << fault);
     std::size_t caught = 0;
-    for (const Result& result : run(command + " --inject " + fault)) {
+    for (const Result& result : run(fmt::format("{} --inject {}", command, fault))) {
         if (result.verdict != Verdict::skip) {
             INFO(describe(result));
+            const Verdict unless_refused =
+                cause == Cause::idle_slowdown ? Verdict::warn : Verdict::fail;
             CHECK(result.verdict ==
-                  (cause == Cause::launch_rejected ? Verdict::error : Verdict::fail));
+                  (cause == Cause::launch_rejected ? Verdict::error : unless_refused));
             CHECK((!result.findings.empty() && result.findings.front().cause == cause));
             ++caught;
         }
     }
     CHECK(caught > 0);
+}
+
+void Rig::expect_all_caught(const std::string& command) {
+    for (const FaultKind fault : find_check(split(command, ' ').front()).faults) {
+        if (fault != FaultKind::hang && fault != FaultKind::crash) {
+            expect_caught(command, std::string(name_of(fault)), selftest::cause_of(fault));
+        }
+    }
 }
 
 void require_gpu() {

@@ -41,6 +41,9 @@ public:
     /// Fails the test unless every case that takes the fault catches it and names it first.
     void expect_caught(const std::string& command, const std::string& fault, Cause cause);
 
+    /// The same for every fault of the check that leaves the process alive.
+    void expect_all_caught(const std::string& command);
+
 private:
     std::string selector_;
     RecordedProgress progress_;
