@@ -55,6 +55,10 @@ target_compile_options(gpudiag_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr;--fmad=false>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>")
 target_link_libraries(gpudiag_options INTERFACE fmt::fmt Threads::Threads)
+# Reading these takes half the time of most files.
+foreach(header algorithm chrono filesystem functional future map set string vector fmt/format.h)
+  target_precompile_headers(gpudiag_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+endforeach()
 if(GPUDIAG_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   target_compile_options(gpudiag_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${sanitizers}>")

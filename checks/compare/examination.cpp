@@ -99,10 +99,11 @@ void add_alternatives(Clues& clues, const Array& expected, Dtype type) {
     const std::size_t width = expected.is_complex ? 2 : 1;
     const auto conjugated = [](std::size_t i, double value) { return i % 2 == 1 ? -value : value; };
     // The last two axes, stored along one and read along the other.
-    const auto transposed = [&expected, width](std::size_t rows, std::size_t cols) {
+    const auto transposed = [&expected, width](std::size_t down, std::size_t across) {
         return [=, &expected](std::size_t i) {
-            const std::size_t within = i / width % (rows * cols);
-            return expected.at(i + ((((within % rows) * cols) + (within / rows) - within) * width));
+            const std::size_t within = i / width % (down * across);
+            return expected.at(i +
+                               ((((within % down) * across) + (within / down) - within) * width));
         };
     };
     if (const std::size_t axes = expected.shape.size(); axes > 1) {

@@ -6,7 +6,7 @@
 namespace gpudiag::compare {
 
 /// 512x384, 512×384 or 512,384. Throws `UsageError`.
-Dimensions parse_shape(std::string_view text);
+Dimensions parse_shape(std::string_view written);
 
 Result examine(Context& context);
 

@@ -54,10 +54,10 @@ double Printing::error_at(double value) const {
 void Array::read(std::size_t first, std::span<double> into) const {
     const char* const from = bytes.view.data() + (first * format_of(type).bytes);
     switch (type) {
-        case Dtype::fp32: return widen<float>(from, into);
-        case Dtype::fp64: return widen<double>(from, into);
-        case Dtype::int32: return widen<std::int32_t>(from, into);
-        case Dtype::int64: return widen<std::int64_t>(from, into);
+        case Dtype::fp32: widen<float>(from, into); break;
+        case Dtype::fp64: widen<double>(from, into); break;
+        case Dtype::int32: widen<std::int32_t>(from, into); break;
+        case Dtype::int64: widen<std::int64_t>(from, into); break;
         default:
             for (std::size_t i = 0; i < into.size(); ++i) {
                 into[i] = at(first + i);

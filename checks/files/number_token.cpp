@@ -11,11 +11,22 @@
 namespace gpudiag {
 namespace {
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+/// Where the exponent of a valid number starts, or its end. That is never far from the end.
+std::size_t exponent_in(std::string_view text) {
+    constexpr std::size_t longest_exponent = 6;
+    for (std::size_t i = text.size() - std::min(text.size(), longest_exponent); i < text.size();
+         ++i) {
+        if (text[i] > '9') {
+            return i;
+        }
+    }
+    return text.size();
+}
 
 /// What `from_chars` takes, with a note of how many digits it has.
 std::optional<Token> read_plain(std::string_view text) {
-    const auto value = to_number<double>(text);
+    constexpr std::size_t longest = 1100;  // %f of the smallest double, in full.
+    const auto value = text.size() <= longest ? to_number<double>(text) : std::nullopt;
     if (!value) {
         return std::nullopt;
     }
@@ -23,14 +34,15 @@ std::optional<Token> read_plain(std::string_view text) {
     if (!std::isfinite(*value)) {
         return token;
     }
-    std::size_t i = 0;
-    for (; i < text.size() && text[i] != 'e' && text[i] != 'E'; ++i) {
-        if (is_digit(text[i])) {
-            token.digits += token.digits > 0 || text[i] != '0' ? 1 : 0;
-            token.fraction_digits += token.mark != 0 ? 1 : 0;
-        } else if (text[i] == '.') {
-            token.mark = '.';
-        }
+    const std::size_t i = exponent_in(text);
+    const std::string_view mantissa = text.substr(0, i);
+    const auto* const point = std::ranges::find(mantissa, '.');
+    const auto* const leading = std::ranges::find_if(mantissa, [](char c) { return c > '0'; });
+    token.digits = static_cast<int>(mantissa.end() - leading);
+    if (point != mantissa.end()) {
+        token.mark = '.';
+        token.fraction_digits = static_cast<int>(mantissa.end() - point - 1);
+        token.digits -= point > leading ? 1 : 0;
     }
     token.decimals = token.fraction_digits;
     token.form = token.mark != 0 || i < text.size() ? Token::Form::decimal : Token::Form::whole;
@@ -102,16 +114,7 @@ std::optional<Token> read_unsigned(std::string_view text) {
     return text.starts_with("1.#") ? read_microsoft(text.substr(3)) : read_localised(text);
 }
 
-}  // namespace
-
-std::optional<Token> read_real(std::string_view text) {
-    constexpr std::size_t longest = 1100;  // %f of the largest double, with room to spare.
-    if (text.size() > longest) {
-        return std::nullopt;
-    }
-    if (const auto token = read_plain(text)) {
-        return token;
-    }
+std::optional<Token> read_unusual(std::string_view text) {
     for (const std::string_view sign : {"+", "-", "−"}) {
         if (text.starts_with(sign)) {
             auto token = read_unsigned(text.substr(sign.size()));
@@ -122,6 +125,16 @@ std::optional<Token> read_real(std::string_view text) {
         }
     }
     return read_unsigned(text);
+}
+
+}  // namespace
+
+std::optional<Token> read_real(std::string_view text) {
+    auto token = read_plain(text);
+    if (!token) {
+        token = read_unusual(text);
+    }
+    return token;
 }
 
 std::optional<ComplexToken> read_complex(std::string_view text) {

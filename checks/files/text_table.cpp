@@ -29,7 +29,7 @@ double half_unit(int decimals) {
 
 /// Python writes the float 1.2345679e11 as 123456790000.0: such zeros only fill places.
 int meant_decimals(const Token& token) {
-    constexpr double past_a_floats_digits = 1e9;
+    constexpr double past_a_floats_digits = 0x1p24;
     const double size = std::fabs(token.value);
     if (size < past_a_floats_digits || size >= 0x1p63 || token.fraction_digits > 1 ||
         size != std::trunc(size)) {
@@ -81,7 +81,7 @@ public:
                 settle_commas(*line);
             }
             if (read_tokens()) {
-                take_row();
+                take_row(*line);
             } else {
                 take_words();
             }
@@ -139,10 +139,10 @@ private:
                 row_is_complex_ = true;
             } else {
                 row_is_complex_ = false;
-                return false;
+                break;
             }
         }
-        return true;
+        return tokens_.size() == fields_.size();
     }
 
     void take_words() {
@@ -159,8 +159,15 @@ private:
         }
     }
 
-    void begin_table() {
+    void begin_table(std::string_view line) {
         table_.columns = fields_.size();
+        // "1 000,5;2 000,5" is not four numbers.
+        const auto semicolons =
+            std::ranges::count(line.substr(0, line.find_last_not_of("; \t\r]")), ';');
+        if (semicolons > 0 && table_.columns != static_cast<std::size_t>(semicolons) + 1) {
+            refuse("it has semicolons between some numbers, and other separators between others",
+                   "write one row to a line, without spaces inside a number");
+        }
         const bool from_pandas = !words_.empty() && words_.front().empty() &&
                                  counts_from_zero(std::span(words_).subspan(1));
         if (!from_pandas && looks_like_a_row(words_, table_.columns)) {
@@ -171,9 +178,9 @@ private:
         }
     }
 
-    void take_row() {
+    void take_row(std::string_view line) {
         if (table_.columns == 0) {
-            begin_table();
+            begin_table(line);
         } else if (words_line_ > last_row_) {
             refuse_words();
         } else if (fields_.size() != table_.columns) {

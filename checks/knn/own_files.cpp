@@ -87,7 +87,7 @@ Result judge_own_result(Context& context) {
                             std::max<std::size_t>(others, 1), own.file));
 
     // GPUs search in fp32, whatever the points were saved in, unless the user says otherwise.
-    const Dtype type = context.params().choice<Dtype>("dtype");
+    const auto type = context.params().choice<Dtype>("dtype");
     context.stage("finding the neighbours on the CPU");
     const Points points = points_in(file, Dtype::fp64);
     const Reference reference(points, own.k, own.includes_self);

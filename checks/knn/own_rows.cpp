@@ -32,11 +32,8 @@ std::optional<std::size_t> find_distances(const Array& file) {
 }
 
 Array read_table(Context& context, std::size_t points) {
-    // Raw binary holds indexes alone: an int to each.
-    const bool is_text = !context.params().text("result").ends_with(".bin") &&
-                         !context.params().text("result").ends_with(".raw");
-    ReadHints hints{.type = is_text ? std::nullopt : std::optional(Dtype::int32),
-                    .shape = {points, 0}};
+    // Raw binary holds indexes alone: an int to each. Text ignores a hint of integers.
+    ReadHints hints{.type = Dtype::int32, .shape = {points, 0}};
     Array file = read_parameter(context, "result", hints);
     // Pairs that begin with the point's own index look like a table with an index column.
     if (!file.row_numbers.empty() && !file.is_integer() && file.shape.back() % 2 == 1) {

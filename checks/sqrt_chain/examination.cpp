@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <future>
+
 #include "checks/diagnosis/diagnosis.hpp"
 #include "checks/files/keep.hpp"
 #include "checks/files/user_arrays.hpp"
@@ -40,7 +42,8 @@ public:
             }
             if (i == 0 && chunks >= chunks_worth_pinning) {
                 for (const HostArray<T>* array :
-                     {&inputs_, &trial_.observed.values, &trial_.observed.earlier}) {
+                     {&inputs_, &trial_.observed.values, &trial_.observed.earlier, &next_inputs_,
+                      &next_.values, &next_.earlier}) {
                     pins.push_back(device.pin(std::as_bytes(array->view())));
                 }
             }
@@ -62,35 +65,58 @@ private:
         }
     }
 
-    void make_inputs(Range values) {
+    void make_inputs(Range values, HostArray<T>& inputs) const {
         const Data data = context_->params().template choice<Data>("data");
         const Random random = context_->random();
-        inputs_.resize_for_overwrite(setup_.all_floats ? 0 : values.size());
-        context_->pool().for_ranges(inputs_.size(), light_work_step, [&](Range range) {
+        inputs.resize_for_overwrite(setup_.all_floats ? 0 : values.size());
+        context_->pool().for_ranges(inputs.size(), light_work_step, [&](Range range) {
             for (std::size_t i = range.begin; i < range.end; ++i) {
                 const T value = own_ != nullptr ? static_cast<T>(own_->at(values.begin + i))
                                                 : input_at<T>(data, random, values.begin + i);
                 // A user's NaN could be the poison, which fp64 arithmetic would hand on.
-                inputs_[i] = bits_of(value) == poison_bits(sizeof value)
-                                 ? std::numeric_limits<T>::quiet_NaN()
-                                 : value;
+                inputs[i] = bits_of(value) == poison_bits(sizeof value)
+                                ? std::numeric_limits<T>::quiet_NaN()
+                                : value;
             }
         });
+    }
+
+    /// While the CPU judges one chunk, the device runs the next.
+    Evidence judge_and_run_ahead(Chain<T>& chain, Range values, const Steps<T>& steps) {
+        auto evidence = std::async(std::launch::async, [&] {
+            return judge<T>(context_->pool(), {inputs_.view(), values.begin}, steps, bound_,
+                            tally_);
+        });
+        if (values.end < setup_.total) {
+            const Range next =
+                piece_of(setup_.total, setup_.chunk_size, values.end / setup_.chunk_size);
+            make_inputs(next, next_inputs_);
+            chain.run(next, next_inputs_.view(), next_);
+        }
+        return evidence.get();
     }
 
     /// The first chunk runs at least twice, since its first launch is timed with the kernel's
     /// loading.
     bool examine_chunk(Chain<T>& chain, Range values) {
         context_->stage("comparing with the CPU");
-        make_inputs(values);
-        const Start<T> start{.inputs = inputs_.view(), .first = values.begin};
+        bool ran_ahead = values.begin > 0;
+        if (ran_ahead) {
+            std::swap(inputs_, next_inputs_);
+        } else {
+            make_inputs(values, inputs_);
+        }
+        const auto observe = [&](Steps<T>& into) {
+            if (std::exchange(ran_ahead, false)) {
+                std::swap(into, next_);
+            } else {
+                chain.run(values, inputs_.view(), into);
+            }
+        };
         trial_.conduct(
             context_->pool(),
-            std::max<std::size_t>(values.begin == 0 ? 2 : 1, context_->settings().repeat),
-            [&](Steps<T>& into) { chain.run(values, inputs_.view(), into); },
-            [&](const Steps<T>& steps) {
-                return judge(context_->pool(), start, steps, bound_, tally_);
-            });
+            std::max<std::size_t>(values.begin == 0 ? 2 : 1, context_->settings().repeat), observe,
+            [&](const Steps<T>& steps) { return judge_and_run_ahead(chain, values, steps); });
         result_.compared += trial_.evidence.compared;
         kernel_time_ += trial_.fastest;
         copy_time_ += (trial_.runs > 1 ? trial_.other : trial_.observed).copy_time;
@@ -187,6 +213,8 @@ private:
     double bound_ = 0;
     HostArray<T> inputs_;
     Trial<T, Steps<T>> trial_;
+    HostArray<T> next_inputs_;
+    Steps<T> next_;
 
     Tally tally_;
     Seconds kernel_time_{};

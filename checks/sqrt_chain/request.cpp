@@ -29,7 +29,7 @@ Footprint footprint(const Params& params, std::size_t /*threads*/) {
     const double step = static_cast<double>(std::min(setup.chunk_size, most_values_in_chunk)) *
                         (params.text("dtype") == "fp64" ? 8 : 4);
     const double run = step * static_cast<double>(setup.depth + 2);
-    return {.host_bytes = 2 * run, .device_bytes = run};
+    return {.host_bytes = 3 * run, .device_bytes = run};
 }
 
 }  // namespace gpudiag::sqrt_chain

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "checks/core/comparison.hpp"
 #include "checks/diagnosis/diagnosis.hpp"
 #include "checks/svd/thresholds.hpp"
@@ -32,6 +34,65 @@ Worst distance_from_orthonormal(ThreadPool& pool, const Matrix& q) {
         }
         return worst.error;
     });
+}
+
+double plain_residual(const Truth& truth, const Decomposition& claim, std::size_t col) {
+    double sum = 0;
+    for (std::size_t row = 0; row < truth.a.rows; ++row) {
+        Complex entry = -claim.s[col] * claim.u(row, col);
+        for (std::size_t j = 0; j < truth.a.cols; ++j) {
+            entry += truth.a(row, j) * claim.v(j, col);
+        }
+        sum += std::norm(entry / truth.scale());
+    }
+    return std::sqrt(sum);
+}
+
+double plain_distance_from_orthonormal(const Matrix& q, std::size_t col) {
+    Worst worst;
+    for (std::size_t other = 0; other <= col; ++other) {
+        Complex sum = other == col ? -1 : 0;
+        for (std::size_t row = 0; row < q.rows; ++row) {
+            sum += std::conj(q(row, other)) * q(row, col);
+        }
+        worst.add(std::abs(sum), other);
+    }
+    return worst.error;
+}
+
+/// The squares of the singular values add up to those of the entries.
+bool reference_keeps_the_norm(const Truth& truth) {
+    const auto add_square = [scale = truth.scale()](long double sum, Complex value) {
+        return sum + std::norm(value / scale);
+    };
+    const auto entries = truth.a.values.view();
+    const long double of_entries =
+        std::accumulate(entries.begin(), entries.end(), 0.0L, add_square);
+    return std::fabs(
+               std::accumulate(truth.singular.begin(), truth.singular.end(), 0.0L, add_square) -
+               of_entries) <= 1e-9 * of_entries;
+}
+
+/// Old builds of OpenBLAS are wrong on some CPUs. So plain loops go over what is disputed, and
+/// nothing is blamed unless they agree that it is wrong.
+void confirm(const Truth& truth, const Decomposition& claim, const Errors& errors, double allowed) {
+    const auto is_refuted = [&](const Worst& worst,
+                                const std::function<double(std::size_t)>& recompute) {
+        return !(worst.error <= allowed) && recompute(worst.column) <= allowed / 2;
+    };
+    if (!reference_keeps_the_norm(truth) ||
+        is_refuted(errors.residual,
+                   [&](std::size_t col) { return plain_residual(truth, claim, col); }) ||
+        is_refuted(
+            errors.u,
+            [&](std::size_t col) { return plain_distance_from_orthonormal(claim.u, col); }) ||
+        is_refuted(errors.v, [&](std::size_t col) {
+            return plain_distance_from_orthonormal(claim.v, col);
+        })) {
+        throw Error({.summary = "the CPU's own reference is wrong, so nothing can be judged",
+                     .evidence = "OpenBLAS finds the factors wrong, and plain loops contradict it.",
+                     .advice = "update OpenBLAS, or run with OPENBLAS_CORETYPE=Haswell"});
+    }
 }
 
 /// One of the three outputs as real values, beside what the other two say that it should be.
@@ -144,6 +205,7 @@ Errors measure(ThreadPool& pool, const Truth& truth, const Decomposition& claim)
 void report_wrong_factors(ThreadPool& pool, Result& result, const Truth& truth,
                           const Decomposition& claim, const Errors& errors, double allowed,
                           Clues clues) {
+    confirm(truth, claim, errors, allowed);
     Matrix scaled;
     Accused accused{
         .name = "S",

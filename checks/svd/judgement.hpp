@@ -51,7 +51,8 @@ struct Errors {
 Errors measure(ThreadPool& pool, const Truth& truth, const Decomposition& claim);
 
 /// Makes the result a `fail` that says which property is broken and, if single values are to
-/// blame, which and why. `clues` brings what the caller knows; `allowed` is what `errors` passed.
+/// blame, which and why. `clues` brings what the caller knows; Throws an `Error` instead if the
+/// CPU's own figures do not bear checking.
 void report_wrong_factors(ThreadPool& pool, Result& result, const Truth& truth,
                           const Decomposition& claim, const Errors& errors, double allowed,
                           Clues clues);

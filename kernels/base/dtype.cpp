@@ -52,6 +52,9 @@ std::uint64_t nearest_bits(Dtype type, double value) {
     if (type == Dtype::fp64) {
         return bits_of(value);
     }
+    if (type == Dtype::fp32 && std::fabs(value) <= format_of(type).largest) {
+        return bits_of(static_cast<float>(value));
+    }
     if (type == Dtype::int64) {
         const double largest = format_of(type).largest;
         return bits_of<std::int64_t>(

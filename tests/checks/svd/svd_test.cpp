@@ -108,6 +108,19 @@ TEST_CASE("one wrong entry in any factor fails, and is found") {
     CHECK(place_after([](Decomposition& claim) { claim.s[5] += 0.01; }) == "S:[5]");
 }
 
+TEST_CASE("right factors are not blamed for a BLAS or LAPACK that is wrong") {
+    Known known;
+    const auto report = [&](const Errors& errors) {
+        Result result;
+        report_wrong_factors(known.pool, result, known.truth, known.claim, errors, known.allowed,
+                             {});
+    };
+    CHECK_THROWS_AS(report({.residual = {.error = 1, .column = 3}}), Error);
+    CHECK_THROWS_AS(report({.u = {.error = 1, .column = 3}}), Error);
+    known.truth.singular[2] += 0.1;
+    CHECK_THROWS_AS(report(known.errors()), Error);
+}
+
 TEST_CASE("singular values must be in order, and vectors orthonormal where the residual is blind") {
     ThreadPool pool(1);
     const auto diagonal = [&](double first, double second) {
