@@ -73,6 +73,12 @@ target_compile_options(gpudiag_warnings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wold-style-cast>"
   "$<$<COMPILE_LANGUAGE:CXX>:-Wno-sign-conversion;-Wno-missing-field-initializers>"
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+# conda's compiler flags name the CUDA headers with -I, which would hold them to these warnings.
+foreach(folder ${CUDAToolkit_INCLUDE_DIRS})
+  if(NOT folder STREQUAL /usr/include)
+    target_compile_options(gpudiag_warnings INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-isystem${folder}>)
+  endif()
+endforeach()
 if(GPUDIAG_WERROR)
   target_compile_options(gpudiag_warnings INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)

@@ -73,8 +73,8 @@ Evidence compare_bits(ThreadPool& pool, const Actual<T>& actual, std::span<const
 /// `reject(i, expectation)` hears of each that is wrong. NaN and infinity are right only where they
 /// are expected, whatever is allowed.
 template <class ValueAt, class Expect, class Reject>
-void examine_values(Range range, ValueAt value_at, Expect expect, Reject reject,
-                    Evidence& evidence) {
+void examine_values(Range range, const ValueAt& value_at, const Expect& expect,
+                    const Reject& reject, Evidence& evidence) {
     evidence.compared += range.size();
     double max_error = evidence.max_error;
     double max_share = evidence.max_share_of_allowed;

@@ -28,6 +28,9 @@ struct Clues {
     bool column_major = false;  ///< Its user knows the first two axes in the other order.
     std::function<std::uint64_t(std::size_t)> actual_bits_at;
 
+    /// The sizes that an element may have had in its program, if not just that of its type.
+    std::vector<std::size_t> element_bytes;
+
     /// Optional: the input at the same index, for work that could be done in place.
     std::function<double(std::size_t)> input_at;
 

@@ -106,7 +106,8 @@ std::vector<Finding> diagnose(const Clues& clues) {
     const bool explained = add(signature::flush_to_zero(clues)) ||
                            add(signature::unwritten(clues)) ||
                            add(signature::fits(clues, Cause::transposed)) ||
-                           add(signature::fits(clues, Cause::reduced_precision));
+                           add(signature::fits(clues, Cause::reduced_precision)) ||
+                           add(signature::ends_in_coarser_type(clues));
     if (!explained) {
         add(signature::faulty_sm(clues));
     }

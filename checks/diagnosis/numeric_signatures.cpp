@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "checks/core/random.hpp"
 #include "checks/diagnosis/signatures.hpp"
@@ -104,6 +105,40 @@ std::optional<Finding> fits(const Clues& clues, Cause cause) {
         }
     }
     return names.empty() ? std::nullopt : std::optional(explain(cause, names));
+}
+
+std::optional<Finding> ends_in_coarser_type(const Clues& clues) {
+    const Evidence& evidence = *clues.evidence;
+    double largest = 0;
+    for (const WrongValue& wrong : evidence.first) {
+        largest = std::max(largest, std::fabs(wrong.expected.value));
+    }
+    for (const Dtype coarser : {Dtype::bf16, Dtype::fp16, Dtype::tf32, Dtype::fp32}) {
+        const Shorten shorten{coarser};
+        std::set<double> telling;
+        bool all_are_short = true;
+        for (const WrongValue& wrong : evidence.first) {
+            const double actual = decode(evidence.type, wrong.actual_bits);
+            all_are_short = all_are_short && shorten(actual) == actual;
+            if (std::isfinite(actual) && shorten(wrong.expected.value) != wrong.expected.value) {
+                telling.insert(actual);
+            }
+        }
+        const NumberFormat format = format_of(coarser);
+        if (format.fraction_bits < format_of(evidence.type).fraction_bits && all_are_short &&
+            telling.size() >= fewest_votes &&
+            evidence.max_error <= std::sqrt(format.unit_roundoff()) * largest) {
+            return Finding{
+                .cause = Cause::reduced_precision,
+                .suspect = Suspect::numerics,
+                .evidence = fmt::format("The wrong values are close, and each is exactly a number "
+                                        "of {0}: they were computed or kept in {0} on the way.",
+                                        name_of(coarser)),
+                .advice =
+                    "look for a narrower variable, buffer or function, such as sqrtf for sqrt"};
+        }
+    }
+    return std::nullopt;
 }
 
 std::optional<Finding> flush_to_zero(const Clues& clues) {

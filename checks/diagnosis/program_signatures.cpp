@@ -61,8 +61,7 @@ Finding tail_unwritten(std::string evidence) {
                 "kernel with if (i < n)"};
 }
 
-std::optional<Finding> short_copy(const Clues& clues, std::size_t first_wrong) {
-    const std::size_t bytes = format_of(clues.evidence->type).bytes;
+std::optional<Finding> short_copy(const Clues& clues, std::size_t first_wrong, std::size_t bytes) {
     const Range rest{.begin = clues.size() / bytes, .end = clues.size()};
     // The copy may end inside a value, and leave it right by chance.
     const std::size_t past_copy = std::min(ceil_div(clues.size(), bytes), first_wrong);
@@ -73,15 +72,16 @@ std::optional<Finding> short_copy(const Clues& clues, std::size_t first_wrong) {
     if (!at_boundary || !rest_is_lost) {
         return std::nullopt;
     }
-    const char* const share = bytes == 4 ? "quarter" : "eighth";
+    constexpr std::array shares{"half", "quarter", "eighth", "sixteenth"};
     return Finding{.cause = Cause::short_copy,
                    .suspect = Suspect::program,
                    .evidence = fmt::format(
                        "Exactly the first {} is right, and a value has {} bytes: a copy was "
                        "given the number of elements where it needs the number of bytes.",
-                       bytes == 2 ? "half" : share, bytes),
-                   .advice = fmt::format("cudaMemcpy(dst, src, n * sizeof({}), …)",
-                                         clues.evidence->type == Dtype::fp32 ? "float" : "*dst")};
+                       shares.at(std::countr_zero(bytes) - 1), bytes),
+                   .advice = fmt::format(
+                       "cudaMemcpy(dst, src, n * sizeof({}), …)",
+                       clues.evidence->type == Dtype::fp32 && bytes == 4 ? "float" : "*dst")};
 }
 
 }  // namespace
@@ -115,8 +115,12 @@ std::optional<Finding> unwritten(const Clues& clues) {
                         "never copied back.",
                         commonest_fill(evidence)));
     }
-    if (auto finding = short_copy(clues, first)) {
-        return finding;
+    const std::vector of_its_type{format_of(evidence.type).bytes};
+    for (const std::size_t bytes :
+         clues.element_bytes.empty() ? of_its_type : clues.element_bytes) {
+        if (auto finding = short_copy(clues, first, bytes)) {
+            return finding;
+        }
     }
     if (tail_untouched) {
         return tail_unwritten(fmt::format("The first {} are right, and the rest hold {}.{}",

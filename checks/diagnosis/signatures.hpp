@@ -18,6 +18,9 @@ std::optional<Finding> unwritten(const Clues& clues);
 /// Whether alternatives with this cause explain the values far better than the right answer does.
 std::optional<Finding> fits(const Clues& clues, Cause cause);
 
+/// `reduced-precision`, from wrong values that are close, and are all numbers of a coarser type.
+std::optional<Finding> ends_in_coarser_type(const Clues& clues);
+
 std::optional<Finding> flush_to_zero(const Clues& clues);
 std::optional<Finding> non_finite(const Clues& clues);
 

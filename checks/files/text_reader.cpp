@@ -13,12 +13,14 @@ namespace {
 /// What %g and iostream print by default, and so the least that stands behind a bare "1".
 constexpr int usual_digits = 6;
 
-/// pandas heads its columns 0, 1, 2, …; among rows with no whole numbers, that is no row.
-void drop_numbered_header(TextTable& table) {
+/// pandas heads its columns 0, 1, 2, … That is no row if no other has whole numbers, or if it is
+/// one too many.
+void drop_numbered_header(TextTable& table, const ReadHints& hints) {
     const std::size_t width = table.is_complex ? 2 : 1;
-    const bool alone =
-        table.first_column.whole == 1 && table.other_columns.whole == table.columns - 1;
-    if (table.columns < 2 || table.rows() < 2 || !alone || !table.header.empty()) {
+    const bool alone = table.columns > 1 && table.first_column.whole == 1 &&
+                       table.other_columns.whole == table.columns - 1;
+    const bool spare = !hints.shape.empty() && table.rows() == hints.shape.front() + 1;
+    if (table.rows() < 2 || !(alone || spare) || !table.header.empty()) {
         return;
     }
     for (std::size_t i = 0; i < table.columns; ++i) {
@@ -28,6 +30,9 @@ void drop_numbered_header(TextTable& table) {
     }
     table.values.erase(table.values.begin(),
                        table.values.begin() + static_cast<std::ptrdiff_t>(table.columns * width));
+    if (!alone) {
+        table.notes.emplace_back("a first row of 0, 1, 2, … was taken for a header");
+    }
 }
 
 bool names_an_index(std::string title) {
@@ -112,7 +117,7 @@ Array parse_text(const std::string& name, std::string_view text, const ReadHints
     constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
     text.remove_prefix(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
     TextTable table = scan_table(name, text, hints);
-    drop_numbered_header(table);
+    drop_numbered_header(table, hints);
 
     Array array{
         .name = name, .is_complex = table.is_complex, .is_text = true, .notes = table.notes};

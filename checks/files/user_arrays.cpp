@@ -132,6 +132,14 @@ Evidence compare_array(ThreadPool& pool, const Array& actual,
         });
 }
 
+std::vector<std::size_t> element_bytes(const Array& array) {
+    const std::size_t parts = array.is_complex ? 2 : 1;
+    if (array.is_text) {
+        return {4 * parts, 8 * parts};
+    }
+    return {format_of(array.type).bytes * parts};
+}
+
 Clues clues_from(const Array& actual, const Evidence& evidence) {
     Dimensions shape = actual.shape;
     if (shape.size() == 2 && shape.back() == 1) {
@@ -143,6 +151,7 @@ Clues clues_from(const Array& actual, const Evidence& evidence) {
     return {.evidence = &evidence,
             .shape = std::move(shape),
             .actual_bits_at = [&actual](std::size_t i) { return actual.bits_at(i); },
+            .element_bytes = element_bytes(actual),
             .from_file = true};
 }
 

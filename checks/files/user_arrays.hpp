@@ -45,6 +45,9 @@ Evidence compare_array(ThreadPool& pool, const Array& actual,
                        const std::function<Expectation(std::size_t)>& expect,
                        const std::function<double(std::size_t)>& input_at = {});
 
+/// The sizes that an element may have had before it was saved.
+std::vector<std::size_t> element_bytes(const Array& array);
+
 /// The clues refer to both arguments.
 Clues clues_from(const Array& actual, const Evidence& evidence);
 

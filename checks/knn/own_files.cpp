@@ -124,6 +124,10 @@ Result judge_own_result(Context& context) {
         clues.actual_bits_at = [&](std::size_t i) {
             return of_index ? bits_of(own.indexes[i]) : own.file.bits_at(own.distance_index(i));
         };
+        clues.element_bytes = element_bytes(own.file);
+        if (own.has_distances() && !own.file.is_text) {
+            clues.element_bytes.front() *= 2;
+        }
         clues.alternatives.push_back(expanded_formula(reference, rows, evidence, type));
         report_failure(result, clues, of_index ? "indexes" : "distances");
     } else if (evidence.max_error > 0) {

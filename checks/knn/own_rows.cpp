@@ -31,10 +31,31 @@ std::optional<std::size_t> find_distances(const Array& file) {
     return even > odd ? 0 : 1;
 }
 
+/// Raw words that are int64 indexes have an empty upper half, and floats are far too large.
+bool holds_wide_indexes(const Array& words) {
+    constexpr std::uint64_t small_float = 0x3000'0000;
+    constexpr std::uint64_t large_float = 0x5000'0000;
+    std::size_t like_floats = 0;
+    std::array<std::uint64_t, 2> halves{};
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        like_floats += words.bits_at(i) > small_float && words.bits_at(i) < large_float ? 1 : 0;
+        halves.at(i % 2) |= words.bits_at(i);
+    }
+    if (3 * like_floats > words.size()) {
+        refuse_file(words.name, "it seems to hold floats, and a raw result must be indexes alone",
+                    "save the indexes as int32 or int64, or the pairs as text or .npy");
+    }
+    return words.shape.back() % 2 == 0 && halves[0] != 0 && halves[1] == 0;
+}
+
 Array read_table(Context& context, std::size_t points) {
-    // Raw binary holds indexes alone: an int to each. Text ignores a hint of integers.
+    // The type is for raw binary: text ignores a hint of integers.
     ReadHints hints{.type = Dtype::int32, .shape = {points, 0}};
     Array file = read_parameter(context, "result", hints);
+    if (file.is_raw && holds_wide_indexes(file)) {
+        hints.type = Dtype::int64;
+        file = read_parameter(context, "result", hints);
+    }
     // Pairs that begin with the point's own index look like a table with an index column.
     if (!file.row_numbers.empty() && !file.is_integer() && file.shape.back() % 2 == 1) {
         hints.columns = file.shape.back() + 1;

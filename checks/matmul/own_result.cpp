@@ -107,15 +107,22 @@ Result judge_own_result(Context& context) {
     const HostArray<double> allowed = allowed_errors(pool, shape, a, b, bound.relative);
 
     const NumberFormat stored = format_of(c.type);
-    const Evidence evidence = compare_array(pool, c, [&](std::size_t i) {
+    const auto expect = [&](std::size_t i) {
         const double last_rounding =
             stored.is_integer() ? 0 : stored.spacing_at(std::fabs(exact[i]) + allowed[i]) / 2;
         return Expectation{.value = exact[i],
                            .allowed = allowed[i] + bound.absolute + last_rounding};
-    });
+    };
+    // A buffer that was used for A first may still hold it.
+    std::function<double(std::size_t)> input_at;
+    if (own.a.size() == c.size()) {
+        input_at = [&](std::size_t i) { return own.a.at(i); };
+    }
+    const Evidence evidence = compare_array(pool, c, expect, input_at);
     const Operands<double> operands{
         .shape = shape, .a_values = std::move(a.value), .b_values = std::move(b.value)};
     Clues clues = clues_from(c, evidence);
+    clues.input_at = input_at;
     add_alternatives(clues, operands, arithmetic);
     Result result = verdict_on(c, clues, "the rounding bound");
     add_notes(result, own.a);

@@ -30,12 +30,13 @@ std::vector<float> products(std::size_t block, Dtype type, float offset) {
 
 TEST_CASE("by default two right products of k = 2000 agree, and a TF32 one does not") {
     const Desk desk;
-    for (const float offset : {1.0F, 0.0F}) {
+    for (const float offset : {0.5F, 0.0F}) {
         desk.put("loop.npy", npy_of(products(2000, Dtype::fp32, offset), {40, 40}));
         desk.put("blocked.npy", npy_of(products(8, Dtype::fp32, offset), {40, 40}));
         CHECK(desk.outcome("compare @loop.npy @blocked.npy") == "pass rounding");
+        desk.put("tf32.npy", npy_of(products(8, Dtype::tf32, offset), {40, 40}));
+        CHECK(desk.run("compare @loop.npy @tf32.npy").verdict == Verdict::fail);
     }
-    desk.put("tf32.npy", npy_of(products(8, Dtype::tf32, 0), {40, 40}));
     const Result result = desk.run("compare @loop.npy @tf32.npy");
     CHECK(result.verdict == Verdict::fail);
     CHECK(contains(result.findings.at(0).evidence, "possibly rounding"));

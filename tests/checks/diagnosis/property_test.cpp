@@ -93,6 +93,11 @@ void check_every_slip(std::uint64_t seed) {
     }
     CHECK(user.judge(c) == "fail transposed");
 
+    std::ranges::transform(right, c.begin(), [](T value) {
+        return static_cast<T>(round_to(Dtype::fp16, value * T{1.001F}));
+    });
+    CHECK(user.judge(c) == "fail reduced-precision");
+
     std::ranges::transform(right, c.begin(), [](T value) { return value + 1; });
     CHECK(user.judge(c) == "fail unknown");
 }

@@ -89,8 +89,8 @@ TEST_CASE("a damaged or foreign binary file is refused with its reason") {
 }
 
 TEST_CASE("standard input and pipes serve every case of a run") {
-    const Ran ran = shell(
-        "printf '1 2\\n3 4\\n' | gpudiag matmul --a - --b <(printf '5 6\\n7 8\\n') -d cpu --json");
+    const Ran ran =
+        shell(R"(printf '1 2\n3 4\n' | gpudiag matmul --a - --b <(printf '5 6\n7 8\n') -d cpu -j)");
     REQUIRE(ran.status == 0);
     CHECK(ran.record().results.size() == 2);
     CHECK(shell("gpudiag compare - -").status == 2);

@@ -145,6 +145,8 @@ TEST_CASE("a user's neighbours are judged in each of the usual layouts") {
     const auto nothing = [](std::size_t) { return ""; };
     const auto index = [](float, std::int32_t i) { return std::to_string(i); };
     CHECK(user.judge(nothing, index) == "pass");
+    CHECK(user.judge([](std::size_t row) { return row == 0 ? "0,1,2,3,4,5\n" : ""; },
+                     [](float, std::int32_t i) { return std::to_string(i) + ","; }) == "pass");
     CHECK(user.judge([](std::size_t row) { return fmt::format("{} ", row); }, index) == "pass");
     CHECK(user.judge(nothing, [](float, std::int32_t i) { return std::to_string(i + 1); }) ==
           "pass");
@@ -163,6 +165,21 @@ TEST_CASE("a user's neighbours are judged in each of the usual layouts") {
     CHECK(user.judge(nothing, [](float, std::int32_t i) {
         return std::to_string(i == 5 ? 150 : i);
     }) == "fail unknown");
+}
+
+TEST_CASE("raw neighbours may be int32 or int64, and floats are not misread as either") {
+    const UserSearch user;
+    const auto right = user.right.indexes.view();
+    std::vector<std::int64_t> wide(right.begin(), right.end());
+    user.desk.put("narrow.bin", raw_bytes(std::vector(right.begin(), right.end())));
+    user.desk.put("wide.bin", raw_bytes(wide));
+    user.desk.put("floats.bin", raw_bytes(std::vector<float>(right.begin(), right.end())));
+    std::fill(wide.begin() + 150, wide.end(), 0);
+    user.desk.put("short.npy", npy_of(wide, {200, 6}));
+    CHECK(user.desk.outcome("knn --points @p.npy --result @narrow.bin") == "pass");
+    CHECK(user.desk.outcome("knn --points @p.npy --result @wide.bin") == "pass");
+    CHECK(user.desk.outcome("knn --points @p.npy --result @floats.bin") == "error bad-input");
+    CHECK(user.desk.outcome("knn --points @p.npy --result @short.npy") == "fail short-copy");
 }
 
 TEST_CASE("a user's points run on a device, unless they hold NaN or are too few") {

@@ -35,7 +35,7 @@ std::vector<float> chain_of(std::size_t count, int depth) {
 
 TEST_CASE("the reference has the roots that mathematics gives") {
     const float nan = std::numeric_limits<float>::quiet_NaN();
-    const float root_of_two = std::bit_cast<float>(0x3fb504f3);
+    const auto root_of_two = std::bit_cast<float>(0x3fb504f3);
     CHECK(judged({4, 65536, 0x1p-148F, -0.0F, INFINITY, -1, nan},
                  steps_of({2, 256, 0x1p-74F, -0.0F, INFINITY, -nan, nan},
                           {root_of_two, 16, 0x1p-37F, -0.0F, INFINITY, nan, nan}))

@@ -177,7 +177,7 @@ TEST_CASE("one stuck thread among busy ones is a hang, with every thread's place
     REQUIRE(record.results.size() == 2);
     CHECK(record.results[0].verdict == Verdict::hang);
     CHECK(record.results[0].stage == "calling LAPACK's gesdd");
-    const Table& threads = std::get<Table>(record.results[0].details.at(0).content);
+    const auto& threads = std::get<Table>(record.results[0].details.at(0).content);
     CHECK(threads.rows.size() == 3);
     CHECK(std::ranges::any_of(threads.rows, [](const auto& row) {
         return contains(row[1], "handle") && contains(row[2], "gesdd") && row[3].ends_with(" s");
