@@ -48,8 +48,10 @@ Table latency_table(const Analysis& analysis) {
 }
 
 Table phase_table(std::span<const Burst> bursts) {
-    Table table{.columns = {"median of"}};
-    table.columns.insert(table.columns.end(), phase_names.begin(), phase_names.end());
+    Table table;
+    table.columns.emplace_back("median of");
+    std::ranges::for_each(phase_names,
+                          [&](std::string_view name) { table.columns.emplace_back(name); });
     table.columns.emplace_back("by events");
     const auto add = [&](const char* name, std::span<const Burst> some, std::size_t most_cycles) {
         std::vector<std::string>& row = table.rows.emplace_back(1, name);
