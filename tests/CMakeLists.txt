@@ -10,16 +10,15 @@ add_dependencies(gpudiag_tests gpudiag)
 # Tests build in half the time like this, and spend theirs in the code that they call.
 target_compile_options(gpudiag_tests PRIVATE -O0)
 
-# The exit code of a test that needs a GPU and has none. Such tests look for the program beside them.
-set(skipped 77)
-target_compile_definitions(gpudiag_tests PRIVATE GPUDIAG_SKIPPED=${skipped})
 set_property(SOURCE support/arrays.cpp PROPERTY COMPILE_DEFINITIONS
   GPUDIAG_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+# Tests look for the program beside them.
 set_target_properties(gpudiag_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 catch_discover_tests(gpudiag_tests TEST_SPEC "~[gpu]" TEST_LIST host_tests PROPERTIES TIMEOUT 600)
+# A skip is known by its words: Catch2 3 sets SKIP_RETURN_CODE itself.
 catch_discover_tests(gpudiag_tests TEST_SPEC "[gpu]" TEST_LIST gpu_tests
-  PROPERTIES LABELS gpu SKIP_RETURN_CODE ${skipped} RESOURCE_LOCK gpu TIMEOUT 1800)
+  PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION skipped.for.lack.of.a.GPU RESOURCE_LOCK gpu TIMEOUT 1800)
 
 # Clang alone has libFuzzer: see scripts/fuzz. Other compilers only prove that the target builds.
 add_library(gpudiag_fuzz_target OBJECT fuzz/readers.cpp)

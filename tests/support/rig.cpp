@@ -80,9 +80,9 @@ void require_gpu() {
         if (std::getenv("GPUDIAG_REQUIRE_GPU") != nullptr) {
             FAIL(error.what());
         }
-        std::cout << "skipped: " << error.problem().summary
+        std::cout << "skipped for lack of a GPU: " << error.problem().summary
                   << std::endl;  // NOLINT(performance-avoid-endl)
-        std::_Exit(GPUDIAG_SKIPPED);
+        std::_Exit(77);          // What test drivers take for a skip.
     }
 }
 

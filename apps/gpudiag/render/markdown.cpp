@@ -43,9 +43,9 @@ std::string results_table(const Record& record) {
 std::string findings(const Record& record) {
     std::string text;
     for (const auto& [result, finding] : explanations_of(record)) {
-        text += fmt::format("\n**{} {} on {}: {}**\n\n{}\n", escaped(result->check),
-                            escaped(result->case_name), device_label(result->device),
-                            cause_phrase(*finding), escaped(finding->evidence));
+        text += fmt::format("\n**{} on {}: {}**\n\n{}\n", escaped(case_label(*result)),
+                            device_label(result->device), cause_phrase(*finding),
+                            escaped(finding->evidence));
         if (!finding->advice.empty()) {
             text += fmt::format("\nTry: {}\n", escaped(finding->advice));
         }

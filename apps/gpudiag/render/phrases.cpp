@@ -46,6 +46,10 @@ std::vector<std::string> overrides_of(const Record& record) {
     return sentences;
 }
 
+std::string case_label(const Result& result) {
+    return result.case_name == result.check ? result.check : result.check + " " + result.case_name;
+}
+
 std::string device_label(const DeviceId& device) {
     switch (device.kind) {
         case DeviceKind::cpu: return "CPU control";

@@ -18,6 +18,9 @@ std::vector<std::string> software_of(const Record& record);
 /// Sentences on settings that were found in the environment and set aside.
 std::vector<std::string> overrides_of(const Record& record);
 
+/// "matmul cublas fp32"; the check alone where it is its only case.
+std::string case_label(const Result& result);
+
 /// "GPU 0", "CPU control" or "your files"
 std::string device_label(const DeviceId& device);
 
