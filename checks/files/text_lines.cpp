@@ -129,9 +129,10 @@ void split_fields(std::string_view line, Comma comma, std::vector<std::string_vi
             fields.push_back(field.substr(0, field.find_last_not_of(' ') + 1));
             i = close + 1;
         } else {
-            const std::size_t end = skip(i, Kind::other);
-            fields.push_back(line.substr(i, end - i));
-            i = end;
+            const std::string_view rest = line.substr(i);
+            const auto* const end = std::find_if(
+                rest.begin(), rest.end(), [&](unsigned char c) { return kinds[c] != Kind::other; });
+            i += fields.emplace_back(rest.begin(), end).size();
         }
         i = skip(i, Kind::blank);
         i = is(i, Kind::delimiter) ? skip(i + 1, Kind::blank) : i;

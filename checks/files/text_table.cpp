@@ -65,10 +65,41 @@ bool counts_from_zero(std::span<const std::string_view> fields) {
     return !fields.empty();
 }
 
+/// With a fixed format every number has as many digits after the point, but one that was cut.
+class Widths {
+public:
+    void watch(const Token& token, std::string_view written) {
+        constexpr std::size_t enough_alike = 16;
+        if (!std::isfinite(token.value)) {
+            return;
+        }
+        last_was_cut_ =
+            seen_ >= enough_alike && all_alike_ && keeps_zeros_ && token.fraction_digits < width_;
+        all_alike_ = all_alike_ && (seen_ == 0 || token.fraction_digits == width_);
+        width_ = token.fraction_digits;
+        ++seen_;
+        // A format that drops trailing zeros may give a shorter number by chance.
+        keeps_zeros_ = keeps_zeros_ || (width_ > 1 && written.ends_with('0'));
+    }
+
+    [[nodiscard]] bool last_was_cut() const { return last_was_cut_; }
+
+private:
+    std::size_t seen_ = 0;
+    int width_ = 0;
+    bool all_alike_ = true;
+    bool keeps_zeros_ = false;
+    bool last_was_cut_ = false;
+};
+
 class Scanner {
 public:
     Scanner(std::string name, std::string_view text, const ReadHints& hints)
-        : name_(std::move(name)), hints_(&hints), lines_(text), comma_(role_of_commas(text)) {}
+        : name_(std::move(name)),
+          hints_(&hints),
+          text_size_(text.size()),
+          lines_(text),
+          comma_(role_of_commas(text)) {}
 
     TextTable scan(bool ends_with_line_break) && {
         while (const auto line = lines_.next()) {
@@ -91,7 +122,7 @@ public:
                 name_, "it has no row of numbers",
                 "give a .npy file, numbers as text, or raw binary in a .bin file with --dtype");
         }
-        if (!ends_with_line_break && last_row_ == lines_.number() && last_is_first_to_differ_) {
+        if (!ends_with_line_break && last_row_ == lines_.number() && widths_.last_was_cut()) {
             refuse("its last number has fewer digits than all others, and no line break follows",
                    "close the file in the program that writes it: it seems to be cut short");
         }
@@ -131,14 +162,15 @@ private:
     /// Returns whether every field is a number.
     bool read_tokens() {
         tokens_.clear();
+        imaginary_parts_.clear();
         for (const std::string_view field : fields_) {
             if (const auto real = read_real(field)) {
-                tokens_.push_back({.real = *real, .imaginary = {}});
+                tokens_.push_back(*real);
             } else if (const auto both = read_complex(field)) {
-                tokens_.push_back(*both);
-                row_is_complex_ = true;
+                imaginary_parts_.resize(fields_.size());
+                imaginary_parts_[tokens_.size()] = both->imaginary;
+                tokens_.push_back(both->real);
             } else {
-                row_is_complex_ = false;
                 break;
             }
         }
@@ -161,6 +193,11 @@ private:
 
     void begin_table(std::string_view line) {
         table_.columns = fields_.size();
+        // Growing costs a tenth of the time, so room is made for a little over as many such rows.
+        const double rows =
+            1.1 * static_cast<double>(text_size_) / static_cast<double>(line.size() + 1);
+        table_.values.reserve(std::min(static_cast<std::size_t>(rows) * table_.columns,
+                                       hints_->most_bytes / (3 * sizeof(double))));
         // "1 000,5;2 000,5" is not four numbers.
         const auto semicolons =
             std::ranges::count(line.substr(0, line.find_last_not_of("; \t\r]")), ';');
@@ -189,17 +226,18 @@ private:
                             count_of(fields_.size(), "number"), table_.columns),
                 "give every row the same length, and check that the file was written to its end");
         }
-        if (row_is_complex_ && !table_.is_complex) {
+        if (!imaginary_parts_.empty() && !table_.is_complex) {
             make_complex();
         }
-        for (const ComplexToken& token : tokens_) {
-            Handwriting& handwriting =
-                &token == tokens_.data() ? table_.first_column : table_.other_columns;
-            take(token.real, handwriting);
+        imaginary_parts_.resize(table_.is_complex ? table_.columns : 0);
+        for (std::size_t i = 0; i < table_.columns; ++i) {
+            take(tokens_[i], i == 0 ? table_.first_column : table_.other_columns);
             if (table_.is_complex) {
-                take(token.imaginary, table_.other_columns);
+                take(imaginary_parts_[i], table_.other_columns);
             }
         }
+        // A cut can only be in the last column.
+        widths_.watch(tokens_.back(), fields_.back());
         // A vector holds its content three times over while it grows.
         require_memory(name_, 3 * sizeof(double) * table_.values.size(), *hints_);
         last_row_ = lines_.number();
@@ -222,36 +260,18 @@ private:
             refuse("it mixes decimal points and decimal commas",
                    "write numbers with one decimal mark, and without thousands separators");
         }
-        if (&handwriting == &table_.other_columns || table_.columns == 1) {
-            watch_width(token);
-        }
-    }
-
-    /// With a fixed format every number has as many digits after the point, but one that was cut.
-    void watch_width(const Token& token) {
-        constexpr std::size_t enough_alike = 16;
-        if (!std::isfinite(token.value)) {
-            return;
-        }
-        last_is_first_to_differ_ =
-            alike_ >= enough_alike && all_alike_ && token.fraction_digits < width_ && ends_in_zero_;
-        all_alike_ = all_alike_ && (alike_ == 0 || token.fraction_digits == width_);
-        width_ = token.fraction_digits;
-        ++alike_;
-        // A format that drops trailing zeros may give a shorter number by chance; it never shows
-        // one.
-        ends_in_zero_ = ends_in_zero_ || (width_ > 1 && fields_.back().ends_with('0'));
     }
 
     std::string name_;
     const ReadHints* hints_;
+    std::size_t text_size_;
     Lines lines_;
     Comma comma_;
     TextTable table_;
 
     Fields fields_;
-    std::vector<ComplexToken> tokens_;
-    bool row_is_complex_ = false;
+    std::vector<Token> tokens_;
+    std::vector<Token> imaginary_parts_;  ///< Empty for a row of real numbers.
     std::size_t last_row_ = 0;
     char mark_ = 0;
 
@@ -259,11 +279,7 @@ private:
         words_;  ///< The line that was not all numbers: the last before the table, the first after.
     std::size_t words_line_ = 0;
 
-    std::size_t alike_ = 0;
-    int width_ = 0;
-    bool all_alike_ = true;
-    bool ends_in_zero_ = false;
-    bool last_is_first_to_differ_ = false;
+    Widths widths_;
 };
 
 }  // namespace

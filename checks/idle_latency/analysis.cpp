@@ -38,10 +38,15 @@ Limits limits_from(std::span<const Sample> samples) {
     for (std::size_t first = 0; first < samples.size(); first += window) {
         medians.push_back(window_median(samples, first));
     }
+    const Seconds lone = std::max(
+        {5 * spread.median, spread.median + Seconds(2ms), 2 * quantile(totals_of(samples), 0.95)});
+    // Fewer cycles than a window say too little about the noise for the finer limit.
+    if (samples.size() < window) {
+        return {.lasting = lone, .lone = lone};
+    }
     return {.lasting = std::max({1.5 * spread.median, spread.median + Seconds(100us),
                                  1.25 * quantile(medians, 0.9)}),
-            .lone = std::max({5 * spread.median, spread.median + Seconds(2ms),
-                              2 * quantile(totals_of(samples), 0.95)})};
+            .lone = lone};
 }
 
 /// The cycles at the start of a burst that are slow: all of them if it never recovers.

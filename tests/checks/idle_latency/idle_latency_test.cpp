@@ -62,6 +62,14 @@ TEST_CASE("flat timings, lone spikes and one slow round in three are no slowdown
           })).verdict == Verdict::pass);
 }
 
+TEST_CASE("after only a few cycles, only a large slowdown counts") {
+    for (const Seconds extra : {1ms, 4ms}) {
+        std::vector<Burst> bursts = made([=](auto round, auto) { return when(round > 0, extra); });
+        std::ranges::for_each(bursts, [](Burst& burst) { burst.samples.resize(5); });
+        CHECK(account_of(bursts).verdict == (extra == 1ms ? Verdict::pass : Verdict::warn));
+    }
+}
+
 TEST_CASE("a slow first call after most pauses is a slowdown, with its phase") {
     const Analysis analysis =
         analyse(made([](auto round, auto cycle) { return when(round > 1 && cycle == 0, 30ms); },
