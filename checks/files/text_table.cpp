@@ -51,8 +51,13 @@ bool looks_like_a_row(const Fields& fields, std::size_t columns) {
         return is_number(field) ||
                field.find_first_of("0123456789#") == (field.starts_with('-') ? 1 : 0);
     };
+    const auto is_decimal = [](std::string_view field) {
+        return read_real(field).value_or(Token{}).form == Token::Form::decimal;
+    };
+    const std::size_t numbers = std::ranges::count_if(fields, starts_as_number);
     return fields.size() == columns &&
-           2 * static_cast<std::size_t>(std::ranges::count_if(fields, starts_as_number)) > columns;
+           (2 * numbers > columns ||
+            (2 * numbers == columns && std::ranges::any_of(fields, is_decimal)));
 }
 
 /// pandas heads its columns 0, 1, 2, …, after an empty field if it writes an index.
@@ -178,15 +183,18 @@ private:
     }
 
     void take_words() {
-        const bool follows_words = words_line_ > last_row_;
-        if (table_.columns == 0 || !follows_words || looks_like_a_row(fields_, table_.columns)) {
+        if (fields_.size() == 2 && fields_.back() == "*" && is_number(fields_.front())) {
+            refuse("it has a common factor, as MATLAB shows a matrix on the screen",
+                   "save the matrix with writematrix");
+        }
+        const bool has_begun = table_.columns > 0;
+        const bool is_damaged_row =
+            has_begun && (looks_like_a_row(fields_, table_.columns) || is_number(fields_.front()));
+        if (!has_begun || is_damaged_row || words_line_ < last_row_) {
             words_ = fields_;
             words_line_ = lines_.number();
         }
-        if (table_.columns > 0 &&
-            (looks_like_a_row(fields_, table_.columns) || is_number(fields_.front()))) {
-            words_ = fields_;
-            words_line_ = lines_.number();
+        if (is_damaged_row) {
             refuse_words();
         }
     }

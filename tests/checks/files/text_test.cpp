@@ -103,6 +103,8 @@ TEST_CASE("a damaged table is refused with its line, never read around") {
     CHECK(contains(refusal("1 2 3\n4 5 x\n"), "line 2: 'x'"));
     CHECK(contains(refusal("1 2\noops\n3 4\n"), "line 2: 'oops'"));
     CHECK(contains(refusal("1.5\n#N/A\n"), "line 2"));
+    CHECK(contains(refusal("n/a,1.5\n2.5,3.5\n"), "line 1: 'n/a'"));
+    CHECK(contains(refusal("  1.0e+03 *\n\n  1.5  2.5  3.5\n"), "line 1: it has a common factor"));
     CHECK(contains(refusal("1 000,5;2 000,5\n"), "semicolons between some numbers"));
     CHECK(contains(refusal("1.5;2\n1,5;3\n"), "mixes decimal points"));
     CHECK(contains(refusal("[1. 2. ... 8. 9.]\n"), "no row of numbers"));
