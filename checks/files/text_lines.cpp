@@ -130,8 +130,8 @@ void split_fields(std::string_view line, Comma comma, std::vector<std::string_vi
             i = close + 1;
         } else {
             const std::string_view rest = line.substr(i);
-            const auto* const end = std::find_if(
-                rest.begin(), rest.end(), [&](unsigned char c) { return kinds[c] != Kind::other; });
+            const auto* const end = std::ranges::find_if(
+                rest, [&](unsigned char c) { return kinds[c] != Kind::other; });
             i += fields.emplace_back(rest.begin(), end).size();
         }
         i = skip(i, Kind::blank);
