@@ -17,13 +17,7 @@ struct Pair {
 };
 
 ReadHints hints_from(const Params& params) {
-    ReadHints hints;
-    if (params.given("dtype")) {
-        const std::string name = params.text("dtype");
-        hints.is_complex = name.starts_with("complex");
-        hints.type =
-            from_name<Dtype>(name).value_or(name == "complex64" ? Dtype::fp32 : Dtype::fp64);
-    }
+    ReadHints hints = with_given_type(params);
     if (params.given("shape")) {
         hints.shape = parse_shape(params.text("shape"));
         hints.columns = hints.shape.size() > 1 ? hints.shape.back() : 1;
@@ -154,11 +148,10 @@ Dimensions parse_shape(std::string_view written) {
 Result examine(Context& context) {
     const auto [expected, actual] = read_pair(context);
     const Dtype type = coarser_of(actual.type, expected.type);
-    const std::string complex_name = type == Dtype::fp64 ? "complex128" : "complex64";
-    context.adopt(
-        context.params()
-            .with("shape", shape_text(actual.shape))
-            .with("dtype", actual.is_complex ? complex_name : std::string(name_of(type))));
+
+    context.adopt(context.params()
+                      .with("shape", shape_text(actual.shape))
+                      .with("dtype", type_name(type, actual.is_complex)));
 
     context.stage("comparing");
     const Tolerance tolerance = tolerance_for(context, expected, type);

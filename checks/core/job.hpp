@@ -33,8 +33,7 @@ struct Job {
 std::vector<Job> plan_jobs(const Descriptor& check, const Params& params, const Settings& settings);
 
 /// Fills in the parts of a result that come from its job, unless its files have decided them.
-/// `selector` is the device as it was
-/// named, for when it never opened.
+/// `selector` is the device as it was named, for when it never opened.
 Result stamped(Result result, const Job& job, const DeviceId& device, const std::string& selector);
 
 }  // namespace gpudiag

@@ -16,6 +16,34 @@ Dimensions squeezed(Dimensions shape) {
     return shape;
 }
 
+/// If the printing has made most values look alike that are not.
+std::optional<Finding> too_few_digits(const Array& actual,
+                                      const std::function<double(std::size_t)>& exact_at) {
+    if (!actual.is_text) {
+        return std::nullopt;
+    }
+    std::set<double> printed;
+    std::set<double> exact;
+    for (const std::size_t i : signature::probes_in({0, actual.values()}, 1024)) {
+        if (std::isfinite(actual.at(i)) && std::isfinite(exact_at(i)) &&
+            actual.print_error(actual.at(i)) > 0) {
+            printed.insert(actual.at(i));
+            exact.insert(exact_at(i));
+        }
+    }
+    if (2 * printed.size() >= exact.size()) {
+        return std::nullopt;
+    }
+    return Finding{
+        .cause = Cause::too_few_digits,
+        .suspect = Suspect::input,
+        .evidence = fmt::format("{} has too few digits to tell most values apart: {} that differ "
+                                "were printed as only {}. A small error would not show.",
+                                shown_name(actual.name), count_of(exact.size(), "value"),
+                                count_of(printed.size(), "number")),
+        .advice = "print with %.9g for float or %.17g for double, or save a .npy file"};
+}
+
 }  // namespace
 
 Parameter order_parameter() {
@@ -28,6 +56,23 @@ Source source_of(const Params& params, const std::string& input, const std::stri
         return Source::result_files;
     }
     return params.given(input) ? Source::input_files : Source::seed;
+}
+
+ReadHints with_given_type(const Params& params, ReadHints hints) {
+    if (params.given("dtype")) {
+        const std::string name = params.text("dtype");
+        hints.is_complex = name.starts_with("complex");
+        const Dtype half = name == "complex64" ? Dtype::fp32 : Dtype::fp64;
+        hints.type = hints.is_complex ? half : from_name<Dtype>(name);
+    }
+    return hints;
+}
+
+std::string type_name(Dtype type, bool is_complex) {
+    if (is_complex) {
+        return type == Dtype::fp64 ? "complex128" : "complex64";
+    }
+    return std::string(name_of(type));
 }
 
 Array read_parameter(Context& context, const std::string& parameter, ReadHints hints) {
@@ -153,33 +198,6 @@ Clues clues_from(const Array& actual, const Evidence& evidence) {
             .actual_bits_at = [&actual](std::size_t i) { return actual.bits_at(i); },
             .element_bytes = element_bytes(actual),
             .from_file = true};
-}
-
-std::optional<Finding> too_few_digits(const Array& actual,
-                                      const std::function<double(std::size_t)>& exact_at) {
-    if (!actual.is_text) {
-        return std::nullopt;
-    }
-    std::set<double> printed;
-    std::set<double> exact;
-    for (const std::size_t i : signature::probes_in({0, actual.values()}, 1024)) {
-        if (std::isfinite(actual.at(i)) && std::isfinite(exact_at(i)) &&
-            actual.print_error(actual.at(i)) > 0) {
-            printed.insert(actual.at(i));
-            exact.insert(exact_at(i));
-        }
-    }
-    if (2 * printed.size() >= exact.size()) {
-        return std::nullopt;
-    }
-    return Finding{
-        .cause = Cause::too_few_digits,
-        .suspect = Suspect::input,
-        .evidence = fmt::format("{} has too few digits to tell most values apart: {} that differ "
-                                "were printed as only {}. A small error would not show.",
-                                shown_name(actual.name), count_of(exact.size(), "value"),
-                                count_of(printed.size(), "number")),
-        .advice = "print with %.9g for float or %.17g for double, or save a .npy file"};
 }
 
 Result verdict_on(const Array& actual, const Clues& clues, const std::string& bound) {

@@ -11,8 +11,14 @@ namespace gpudiag {
 
 Parameter order_parameter();
 
-/// Whether any of the parameters was given.
+/// `input` and `result` are the parameters that name those files.
 Source source_of(const Params& params, const std::string& input, const std::string& result);
+
+/// The hints with the type that --dtype names, if it was given.
+ReadHints with_given_type(const Params& params, ReadHints hints = {});
+
+/// As --dtype spells it: complex64 for a pair of fp32.
+std::string type_name(Dtype type, bool is_complex);
 
 /// Reads the file that a parameter names, in the --order that was given.
 Array read_parameter(Context& context, const std::string& parameter, ReadHints hints);
@@ -50,10 +56,6 @@ std::vector<std::size_t> element_bytes(const Array& array);
 
 /// The clues refer to both arguments.
 Clues clues_from(const Array& actual, const Evidence& evidence);
-
-/// `too-few-digits`, if the printing has made most values look alike that are not.
-std::optional<Finding> too_few_digits(const Array& actual,
-                                      const std::function<double(std::size_t)>& exact_at);
 
 /// The verdict on a user's result: a `fail` with its causes, or a `pass` that says what the
 /// differences are. `bound` names what the values were held to.

@@ -42,9 +42,8 @@ Array read_points(Context& context) {
     const Params& params = context.params();
     Array file = read_parameter(
         context, "points",
-        {.type = params.given("dtype") ? from_name<Dtype>(params.text("dtype")) : std::nullopt,
-         .shape = {given_size(params, "n"), params.count("dim")},
-         .columns = given_size(params, "dim")});
+        with_given_type(params, {.shape = {given_size(params, "n"), params.count("dim")},
+                                 .columns = given_size(params, "dim")}));
     require_real(file);
     require_matrix(file);
     require_finite(file);

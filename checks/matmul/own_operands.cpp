@@ -60,10 +60,10 @@ HostArray<V> values_of(ThreadPool& pool, const Array& array, bool transposed, Dt
 }  // namespace
 
 ReadHints matrix_hints(const Params& params, std::size_t rows, std::size_t cols) {
-    return {.type = params.given("dtype") ? from_name<Dtype>(params.text("dtype")) : std::nullopt,
-            .shape =
-                rows > 0 && cols > 0 ? dimensions(params.count("batch"), rows, cols) : Dimensions{},
-            .columns = cols};
+    return with_given_type(
+        params, {.shape = rows > 0 && cols > 0 ? dimensions(params.count("batch"), rows, cols)
+                                               : Dimensions{},
+                 .columns = cols});
 }
 
 OwnOperands read_operands(Context& context) {

@@ -29,11 +29,8 @@ double relative_bound(Dtype type, bool fast_math) {
 }  // namespace
 
 Array read_list(Context& context, const std::string& parameter) {
-    const Params& params = context.params();
-    Array array = read_parameter(
-        context, parameter,
-        {.type = params.given("dtype") ? from_name<Dtype>(params.text("dtype")) : std::nullopt,
-         .has_any_index = true});
+    Array array = read_parameter(context, parameter,
+                                 with_given_type(context.params(), {.has_any_index = true}));
     require_real(array);
     return array;
 }

@@ -10,11 +10,7 @@ namespace gpudiag::svd {
 namespace {
 
 ReadHints hints_for(const Params& params, Dimensions shape, std::size_t columns) {
-    const Request request = request_of(params);
-    return {.type = params.given("dtype") ? std::optional(request.type) : std::nullopt,
-            .is_complex = request.layout.is_complex,
-            .shape = std::move(shape),
-            .columns = columns};
+    return with_given_type(params, {.shape = std::move(shape), .columns = columns});
 }
 
 Complex entry(const Array& file, std::size_t row, std::size_t col) {

@@ -20,13 +20,6 @@ Request request_of(const Params& params, std::size_t repeat) {
             .keeps_buffers = params.text("alloc") == "once"};
 }
 
-std::string type_name(Dtype type, bool is_complex) {
-    if (is_complex) {
-        return type == Dtype::fp64 ? "complex128" : "complex64";
-    }
-    return type == Dtype::fp64 ? "fp64" : "fp32";
-}
-
 double device_bytes(const Request& request, std::size_t work_reals) {
     constexpr double for_a_handle = 16e6;
     const Layout& layout = request.layout;

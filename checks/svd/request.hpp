@@ -20,9 +20,6 @@ struct Request {
 
 Request request_of(const Params& params, std::size_t repeat = 1);
 
-/// fp32, fp64, complex64 or complex128
-std::string type_name(Dtype type, bool is_complex);
-
 /// What all threads hold on the device, with a workspace of so many reals each.
 double device_bytes(const Request& request, std::size_t work_reals);
 
