@@ -46,7 +46,7 @@ GPUDIAG_VECTORISED void add(std::span<std::int32_t> sums, std::span<const std::i
 
 template <class In, class Out>
 void multiply_tile(const Piece<In, Out>& piece, const Tile& tile, Dtype type, SumOrder order) {
-    const auto number = [type](In stored) {
+    const auto number = [&](In stored) {
         if constexpr (std::is_floating_point_v<In>) {
             return stored;
         } else {
