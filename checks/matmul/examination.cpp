@@ -46,8 +46,8 @@ ArrayToSave operand_to_save(const std::string& name, Matrices<const V> values, s
 template <class Out>
 class Examination {
     using V = ValueFor<Out>;
-    using Judge = typename Trial<Out>::Judge;
-    using Sparse = typename SingleProducts<V>::Sparse;
+    using Judge = Trial<Out>::Judge;
+    using Sparse = SingleProducts<V>::Sparse;
 
 public:
     /// `own` is the user's operands, which take the place of the real data; or null.

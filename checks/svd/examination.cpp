@@ -156,7 +156,7 @@ private:
              .advice = "--algo gesvdj or --algo gesvd, which have no such limit"}};
     }
 
-    void explain(Result& result, const typename Verifier<R>::Failure& failure) {
+    void explain(Result& result, const Verifier<R>::Failure& failure) {
         const auto& [task, factors, errors] = failure;
         const Rerun second = rerun(factors);
         context_->stage("looking for the cause");

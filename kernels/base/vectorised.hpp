@@ -16,7 +16,7 @@ namespace gpudiag {
 /// Whether the CPU has a fused multiply-add instruction. Without one, `std::fma` takes about a
 /// hundred times as long.
 inline bool cpu_has_fma() {
-#if defined(__x86_64__)
+#ifdef __x86_64__
     return __builtin_cpu_supports("fma");
 #else
     return true;

@@ -7,7 +7,7 @@
 
 #include "apps/gpudiag/posix/blas_threads.hpp"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     gpudiag::take_back_cores();
     return Catch::Session().run(argc, argv);
 }

@@ -53,7 +53,7 @@ Ran shell(const std::string& script, const Folder& folder) {
     const std::string command = fmt::format(
         "cd {0} && PATH={1}:$PATH timeout -s KILL 120 bash {2} >{2}.out 2>{2}.err </dev/null",
         shell_word(folder.path().string()), shell_word(programs), shell_word(file));
-    const int status = std::system(command.c_str());
+    const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
     return {.status = WEXITSTATUS(status),
             .out = own.read("script.out"),
             .err = own.read("script.err")};
