@@ -6,6 +6,8 @@ channels:
   - nodefaults
 dependencies:
   - cxx-compiler
+  - fortran-compiler  # For the static libgfortran that static OpenBLAS needs.
+  - sysroot_linux-64 =2.17  # The oldest glibc that the program then runs on.
   - cmake >=3.25
   - ninja
   - catch2

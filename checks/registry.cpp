@@ -4,6 +4,7 @@
 
 #include "checks/compare/descriptor.hpp"
 #include "checks/idle_latency/descriptor.hpp"
+#include "checks/info/descriptor.hpp"
 #include "checks/knn/descriptor.hpp"
 #include "checks/matmul/descriptor.hpp"
 #include "checks/sqrt_chain/descriptor.hpp"
@@ -13,8 +14,9 @@ namespace gpudiag {
 
 std::vector<const Descriptor*> all_checks() {
     return {
-        &matmul::descriptor(), &sqrt_chain::descriptor(),   &knn::descriptor(),
-        &svd::descriptor(),    &idle_latency::descriptor(), &compare::descriptor(),
+        &matmul::descriptor(),  &sqrt_chain::descriptor(),   &knn::descriptor(),
+        &svd::descriptor(),     &idle_latency::descriptor(), &info::descriptor(),
+        &compare::descriptor(),
     };
 }
 

@@ -1,7 +1,7 @@
 # A file that needs CUDA is a .cu, or is named for the library that it calls: cuda_*, cublas, ...
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS *.cu cu*.cpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM sources ${cuda_sources})
+list(REMOVE_ITEM sources ${cuda_sources} ${CMAKE_CURRENT_SOURCE_DIR}/runtime/nvml.cpp)
 
 add_library(gpudiag_kernels STATIC ${sources})
 target_link_libraries(gpudiag_kernels
@@ -14,6 +14,7 @@ if(GPUDIAG_CUDA)
   target_link_libraries(gpudiag_kernels PRIVATE CUDA::cudart_static)
   find_path(NVML_INCLUDE_DIR nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/.deps/nvml)
   if(NVML_INCLUDE_DIR)
+    target_sources(gpudiag_kernels PRIVATE runtime/nvml.cpp)
     target_include_directories(gpudiag_kernels SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
   else()
     message(STATUS "No nvml.h: this build cannot read the driver's version or the GPU's clocks")
@@ -23,4 +24,4 @@ endif()
 set_property(SOURCE runtime/telemetry.cpp PROPERTY COMPILE_DEFINITIONS
   GPUDIAG_WITH_NVML=$<AND:$<BOOL:${GPUDIAG_CUDA}>,$<BOOL:${NVML_INCLUDE_DIR}>>)
 set_property(SOURCE runtime/libraries.cpp PROPERTY COMPILE_DEFINITIONS
-  GPUDIAG_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
+  GPUDIAG_TOOLKIT_LIBRARIES="$<$<NOT:$<BOOL:${GPUDIAG_PORTABLE}>>:${CUDAToolkit_LIBRARY_DIR}>")

@@ -5,8 +5,20 @@ target_link_libraries(gpudiag_app PUBLIC gpudiag_checks PRIVATE gpudiag_warnings
 
 string(REGEX REPLACE "([0-9]+[a-z]?)(-real|-virtual)?" "sm_\\1" built_for "${CMAKE_CUDA_ARCHITECTURES}")
 list(JOIN built_for " " built_for)
-set_property(SOURCE run.cpp cli/command_line.cpp PROPERTY COMPILE_DEFINITIONS
-  GPUDIAG_VERSION="${PROJECT_VERSION}" GPUDIAG_ARCHITECTURES="${built_for}")
+set(commit unknown)
+if(EXISTS ${PROJECT_SOURCE_DIR}/.git)
+  execute_process(COMMAND git describe --always --dirty --abbrev=8 --exclude=*
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE described
+    OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  if(described)
+    set(commit ${described})
+  endif()
+endif()
+if(EXISTS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.git/logs/HEAD)
+endif()
+set_property(SOURCE build_facts.cpp PROPERTY COMPILE_DEFINITIONS
+  GPUDIAG_VERSION="${PROJECT_VERSION}" GPUDIAG_COMMIT="${commit}" GPUDIAG_ARCHITECTURES="${built_for}")
 
 add_executable(gpudiag main.cpp)
 target_link_libraries(gpudiag PRIVATE gpudiag_app gpudiag_warnings)

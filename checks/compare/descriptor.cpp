@@ -41,10 +41,12 @@ const Descriptor& descriptor() {
     static const Descriptor compare{
         .name = "compare",
         .question = "Why do my two arrays differ?",
+        .group = Group::tools,
         .examples = {"gpudiag compare cpu.npy gpu.npy",
                      "gpudiag compare cpu.txt gpu.txt --rtol 1e-4",
                      "gpudiag compare cpu.bin gpu.bin --dtype fp32 --shape 512x512"},
         .parameters = parameters(),
+        .default_device = "",
         .title =
             [](const Params& params) { return params.text("shape") + " " + params.text("dtype"); },
         .cases =

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "checks/core/health_watch.hpp"
 #include "checks/core/job.hpp"
 #include "checks/core/memory_fit.hpp"
 #include "checks/core/random.hpp"
@@ -19,6 +20,7 @@ struct OpenDevice {
     std::unique_ptr<Backend> backend;
     std::unique_ptr<Libraries> libraries;
     std::unique_ptr<Telemetry> telemetry;
+    std::unique_ptr<HealthWatch> health;
     std::size_t free_bytes = 0;
     Seconds driver_start{};
     Seconds context_start{};
@@ -30,6 +32,12 @@ struct OpenDevice {
     }
 };
 
+/// The result of long work if it were to end now, and a line of progress for the terminal.
+struct Interim {
+    Result result;
+    std::string line;
+};
+
 /// What a worker keeps from job to job.
 struct Workshop {
     explicit Workshop(HostShare share) : host(share), pool(share.threads), files(share.bytes) {}
@@ -38,6 +46,7 @@ struct Workshop {
     ThreadPool pool;
     FileStore files;
     std::any keepsake;
+    std::function<void(const Interim&)> publish = [](const Interim& /*unheard*/) {};
 };
 
 /// All that a check has while it runs one case.
@@ -63,8 +72,13 @@ public:
     /// case. Throws unless there is room for them.
     void adopt(Params params, const std::string& case_name = "");
 
+    [[nodiscard]] Tracker& tracker() { return tracker_; }
+
     /// Names the CPU's work from here on.
     void stage(std::string name) { tracker_.on_host(std::move(name)); }
+
+    /// Hands over what is known so far, which stands if the job is stopped or its process dies.
+    void publish(const Interim& interim) const { workshop_->publish(interim); }
 
     /// CUDA starts in the background, and these wait for it: do the CPU's work first.
     [[nodiscard]] const OpenDevice& opened() const { return wait_for_device_(); }

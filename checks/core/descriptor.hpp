@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,6 +14,13 @@
 namespace gpudiag {
 
 class Context;
+struct Descriptor;
+
+/// The headings of --help.
+enum class Group : std::uint8_t { checks, hardware, reports, tools };
+inline constexpr auto group_names =
+    std::to_array<std::string_view>({"Checks", "Hardware", "Reports", "Tools"});
+constexpr Names names_of(Group /*tag*/) { return group_names; }
 
 /// Where a case gets its values.
 enum class Source : std::uint8_t {
@@ -26,8 +35,11 @@ struct Case {
     Params params;  ///< They select this case alone.
     std::vector<Library> libraries;
     Source source = Source::seed;
-    bool optional = false;      ///< Not asked for by name: a missing library is a `skip`.
-    bool fresh_worker = false;  ///< It must be the first thing that its process does.
+    bool optional = false;          ///< Not asked for by name: a missing library is a `skip`.
+    bool fresh_worker = false;      ///< It must be the first thing that its process does.
+    bool users_arithmetic = false;  ///< Variables such as NVIDIA_TF32_OVERRIDE stay set for it.
+    bool adapts = false;  ///< It shrinks to fit the card and, if heavy, gives way to other users.
+    const Descriptor* other_check = nullptr;  ///< Whose case it is, if it follows another check's.
 };
 
 /// The most memory that a case holds at once. Doubles, so that an absurd size cannot overflow.
@@ -40,12 +52,23 @@ struct Footprint {
 struct Descriptor {
     std::string name;
     std::string question;
+    Group group = Group::checks;
     std::vector<std::string> examples;
     std::vector<Parameter> parameters;
-    std::vector<FaultKind> faults;  ///< None for a tool, which runs nothing on a device.
+    std::vector<FaultKind> faults;
+
+    /// What --device is by default; empty for a tool, which runs nothing on a device.
+    std::string default_device = "0";
 
     /// Small sizes at which each of the faults can be caught and named.
     Arguments selftest;
+
+    /// What `report` runs, and `report --quick`; nothing where the check has no place in it.
+    std::optional<Arguments> report;
+    std::optional<Arguments> quick;
+
+    /// It would disturb others who use the GPU, or be disturbed by them.
+    bool heavy = false;
 
     /// Its results have a `Series` and `Samples`, for --plot and --samples.
     bool has_timeline = false;
@@ -69,6 +92,10 @@ struct Descriptor {
 
     /// Optional: what one device's results say together, as paragraphs. It may amend findings.
     std::vector<std::string> (*conclude)(std::span<Result>) = nullptr;
+
+    [[nodiscard]] bool takes(FaultKind fault) const {
+        return std::ranges::count(faults, fault) > 0;
+    }
 };
 
 }  // namespace gpudiag

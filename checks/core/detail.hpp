@@ -16,13 +16,19 @@ struct Table {
     std::vector<std::vector<std::string>> rows;
 };
 
-/// A quantity over time. Each point may stand for several measurements.
+struct Curve {
+    std::string name;
+    std::vector<double> y;
+};
+
+/// A quantity over time, as one curve or as a lower and an upper. Each point may stand for several
+/// measurements.
 struct Series {
     std::string x_label;
     std::string y_label;
     std::vector<double> x;
-    std::vector<double> median;
-    std::vector<double> peak;
+    std::vector<Curve> curves;
+    bool logarithmic = false;
 };
 
 struct Histogram {
@@ -34,6 +40,7 @@ struct Histogram {
 struct Grid {
     std::vector<std::string> legend;
     std::vector<std::vector<int>> rows;
+    std::vector<std::string> labels;  ///< One for each row, or none.
 };
 
 /// Something more to show with a result, in a form that every renderer can draw.
@@ -41,6 +48,7 @@ struct Detail {
     std::string title;
     std::variant<Text, Table, Series, Histogram, Grid> content;
     bool verbose = false;  ///< The terminal shows it only with --verbose.
+    bool setup = false;    ///< It describes the machine, and not the work.
 };
 
 inline Detail note(std::string text) { return {.content = Text{std::move(text)}}; }

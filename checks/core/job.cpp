@@ -9,8 +9,13 @@
 namespace gpudiag {
 namespace {
 
+std::string title_of(const Descriptor& check, const Params& params, const Settings& settings) {
+    const std::string words = check.name + " " + check.title(params);
+    return check.faults.empty() ? words : fmt::format("{}, seed {}", words, settings.seed);
+}
+
 void require_meaning(const Descriptor& check, const Fault& fault) {
-    if (std::ranges::find(check.faults, fault.kind) != check.faults.end()) {
+    if (check.takes(fault.kind)) {
         return;
     }
     std::vector<std::string> names;
@@ -65,16 +70,43 @@ std::vector<Job> plan_jobs(const Descriptor& check, const Params& params,
             throw UsageError(
                 "--inject: nothing runs when a result is judged, so no fault can be planted");
         }
-        std::string title =
-            what.source == Source::seed
-                ? fmt::format("{} {}, seed {}", check.name, check.title(params), settings.seed)
-                : check.name + " on files";
+        std::string title = what.source == Source::seed ? title_of(check, params, settings)
+                                                        : check.name + " on files";
         jobs.push_back({.check = &check,
                         .title = std::move(title),
                         .what = std::move(what),
                         .settings = settings});
     }
     return jobs;
+}
+
+std::vector<Job> follow_ups(const Job& job, const Result& result) {
+    if (job.check->follow_up == nullptr || !job.may_follow_up) {
+        return {};
+    }
+    std::vector<Job> jobs;
+    for (const Case& what : job.check->follow_up(job.what, result)) {
+        Job next{.check = job.check, .title = job.title, .what = what, .settings = job.settings};
+        if (what.other_check != nullptr) {
+            next.check = what.other_check;
+            next.settings.repeat = 1;
+            // A planted defect of the card stays. A slip of one program does not.
+            const auto& fault = job.settings.fault;
+            if (fault &&
+                (fault->kind != FaultKind::faulty_memory || !next.check->takes(fault->kind))) {
+                next.settings.fault.reset();
+            }
+            next.title = title_of(*next.check, what.params, next.settings);
+        }
+        jobs.push_back(std::move(next));
+    }
+    return jobs;
+}
+
+Job resized(Job job, Params params) {
+    job.title = title_of(*job.check, params, job.settings);
+    job.what.params = std::move(params);
+    return job;
 }
 
 Result stamped(Result result, const Job& job, const DeviceId& device, const std::string& selector) {

@@ -32,6 +32,12 @@ struct Job {
 /// The jobs for a check's cases. Throws `UsageError`.
 std::vector<Job> plan_jobs(const Descriptor& check, const Params& params, const Settings& settings);
 
+/// The jobs that a finished one calls for.
+std::vector<Job> follow_ups(const Job& job, const Result& result);
+
+/// The job with other parameters, and the title that goes with them.
+Job resized(Job job, Params params);
+
 /// Fills in the parts of a result that come from its job, unless its files have decided them.
 /// `selector` is the device as it was named, for when it never opened.
 Result stamped(Result result, const Job& job, const DeviceId& device, const std::string& selector);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "kernels/base/text.hpp"
 
@@ -11,7 +12,13 @@ namespace {
 
 constexpr double mib = 1U << 20U;
 
-std::string what_would_fit(const Descriptor& check, const Params& params, const Room& room) {
+struct Size {
+    std::string name;
+    std::size_t count = 0;
+};
+
+std::optional<Size> size_that_fits(const Descriptor& check, const Params& params,
+                                   const Room& room) {
     for (const std::string& size : check.sizes) {
         const auto fits = [&](std::size_t count) {
             const Params smaller = params.with(size, std::to_string(count));
@@ -20,10 +27,10 @@ std::string what_would_fit(const Descriptor& check, const Params& params, const 
         // Of a size that would have to shrink to nothing, another is the real trouble.
         const std::size_t largest = largest_fitting(params.count(size), fits);
         if (largest > 1 || (largest == 1 && size == check.sizes.back())) {
-            return fmt::format("--{} {} would fit", size, rounded_down(largest));
+            return Size{size, rounded_down(largest)};
         }
     }
-    return "lower the sizes, or free some memory";
+    return std::nullopt;
 }
 
 [[noreturn]] void refuse(const Footprint& need, const Room& room, std::string advice) {
@@ -74,8 +81,18 @@ std::size_t largest_fitting(std::size_t most, const std::function<bool(std::size
 void require_fit(const Descriptor& check, const Params& params, const Room& room) {
     const Footprint need = check.footprint(params, room.host.threads);
     if (!room.holds(need)) {
-        refuse(need, room, what_would_fit(check, params, room));
+        const auto size = size_that_fits(check, params, room);
+        refuse(need, room,
+               size ? fmt::format("--{} {} would fit", size->name, size->count)
+                    : "lower the sizes, or free some memory");
     }
+}
+
+Params shrunk_to_fit(const Descriptor& check, const Params& params, const Room& room) {
+    const auto size = room.holds(check.footprint(params, room.host.threads))
+                          ? std::nullopt
+                          : size_that_fits(check, params, room);
+    return size ? params.with(size->name, std::to_string(size->count)) : params;
 }
 
 void require_fit(const Footprint& need, const Room& room) {

@@ -25,6 +25,9 @@ void require_fit(const Descriptor& check, const Params& params, const Room& room
 /// The same for sizes that files have set, which no option can lower.
 void require_fit(const Footprint& need, const Room& room);
 
+/// The parameters with one size lowered until the case fits; as they are if it does, or cannot.
+Params shrunk_to_fit(const Descriptor& check, const Params& params, const Room& room);
+
 /// The largest count from 1 to `most` for which `fits` holds, or 0. It holds for all below that.
 std::size_t largest_fitting(std::size_t most, const std::function<bool(std::size_t)>& fits);
 

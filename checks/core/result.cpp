@@ -53,13 +53,15 @@ int exit_code(Verdict verdict, bool strict) {
 
 Result result_of(const Problem& problem) {
     const auto [verdict, suspect] = weigh(problem.cause);
-    return {.verdict = verdict,
-            .summary = problem.summary,
-            .findings = {{.cause = problem.cause,
-                          .suspect = suspect,
-                          .evidence = problem.evidence,
-                          .advice = problem.advice}},
-            .stage = problem.stage.empty() ? std::nullopt : std::optional(problem.stage)};
+    return {
+        .verdict = verdict,
+        .summary = problem.summary,
+        .findings = {{.cause = problem.cause,
+                      .suspect = suspect,
+                      .evidence = problem.status.empty() ? problem.evidence
+                                                         : problem.evidence + " " + problem.status,
+                      .advice = problem.advice}},
+        .stage = problem.stage.empty() ? std::nullopt : std::optional(problem.stage)};
 }
 
 }  // namespace gpudiag

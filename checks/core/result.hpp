@@ -78,6 +78,14 @@ struct Result {
     void measure(std::string name, Number value) {
         metrics.push_back({.name = std::move(name), .value = static_cast<double>(value)});
     }
+
+    /// What is not known is left out.
+    template <class Number>
+    void measure_if(std::string name, const std::optional<Number>& value) {
+        if (value) {
+            measure(std::move(name), *value);
+        }
+    }
 };
 
 /// All that one run of the program found. Every output format is drawn from it.
@@ -91,6 +99,14 @@ struct Record {
     std::vector<std::string> conclusion;  ///< Paragraphs that speak of several results at once.
     Seconds seconds{};
 };
+
+/// "matmul cublas fp32"; the check alone where it is its only case.
+inline std::string case_label(const std::string& check, const std::string& case_name) {
+    return case_name == check ? check : check + " " + case_name;
+}
+inline std::string case_label(const Result& result) {
+    return case_label(result.check, result.case_name);
+}
 
 /// The worst of the results: `skip` only if nothing else is there.
 Verdict worst_verdict(std::span<const Result> results);

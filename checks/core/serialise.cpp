@@ -59,8 +59,12 @@ Json content_json(const Table& table) {
 }
 
 Json content_json(const Series& series) {
+    Json curves = Json::object();
+    for (const auto& [name, y] : series.curves) {
+        curves[name] = y;
+    }
     return {{"type", "series"}, {"x_label", series.x_label}, {"y_label", series.y_label},
-            {"x", series.x},    {"median", series.median},   {"peak", series.peak}};
+            {"x", series.x},    {"curves", curves},          {"logarithmic", series.logarithmic}};
 }
 
 Json content_json(const Histogram& histogram) {
@@ -68,7 +72,8 @@ Json content_json(const Histogram& histogram) {
 }
 
 Json content_json(const Grid& grid) {
-    return {{"type", "grid"}, {"legend", grid.legend}, {"rows", grid.rows}};
+    return {
+        {"type", "grid"}, {"legend", grid.legend}, {"rows", grid.rows}, {"labels", grid.labels}};
 }
 
 Json detail_json(const Detail& detail) {
@@ -76,24 +81,30 @@ Json detail_json(const Detail& detail) {
         std::visit([](const auto& content) { return content_json(content); }, detail.content);
     json["title"] = detail.title;
     json["verbose"] = detail.verbose;
+    json["setup"] = detail.setup;
     return json;
 }
 
 Detail detail_in(const Json& json) {
-    Detail detail{.title = json.at("title"), .verbose = json.at("verbose")};
+    Detail detail{
+        .title = json.at("title"), .verbose = json.at("verbose"), .setup = json.at("setup")};
     const std::string type = json.at("type");
     if (type == "table") {
         detail.content = Table{.columns = json.at("columns"), .rows = json.at("rows")};
     } else if (type == "series") {
-        detail.content = Series{.x_label = json.at("x_label"),
-                                .y_label = json.at("y_label"),
-                                .x = json.at("x"),
-                                .median = json.at("median"),
-                                .peak = json.at("peak")};
+        Series series{.x_label = json.at("x_label"),
+                      .y_label = json.at("y_label"),
+                      .x = json.at("x"),
+                      .logarithmic = json.at("logarithmic")};
+        for (const auto& curve : json.at("curves").items()) {
+            series.curves.push_back({.name = curve.key(), .y = curve.value()});
+        }
+        detail.content = std::move(series);
     } else if (type == "histogram") {
         detail.content = Histogram{.labels = json.at("labels"), .counts = json.at("counts")};
     } else if (type == "grid") {
-        detail.content = Grid{.legend = json.at("legend"), .rows = json.at("rows")};
+        detail.content =
+            Grid{.legend = json.at("legend"), .rows = json.at("rows"), .labels = json.at("labels")};
     } else {
         detail.content = Text{json.at("text")};
     }
@@ -110,17 +121,6 @@ Json record_json(const Record& record) {
             {"results", record.results},
             {"conclusion", record.conclusion},
             {"seconds", record.seconds.count()}};
-}
-
-Record record_in(const Json& json) {
-    return {.version = json.at("version"),
-            .started = json.at("started"),
-            .command = json.at("command"),
-            .verdict = enum_in<Verdict>(json, "verdict"),
-            .environment = json.at("environment"),
-            .results = json.at("results"),
-            .conclusion = json.at("conclusion"),
-            .seconds = Seconds(json.at("seconds").get<double>())};
 }
 
 void redact_strings(Json& whole, const Identity& identity) {
@@ -233,6 +233,17 @@ void from_json(const Json& json, Result& result) {
 
 std::string json_line(const Record& record) {
     return record_json(record).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Record record_in(const Json& json) {
+    return {.version = json.at("version"),
+            .started = json.at("started"),
+            .command = json.at("command"),
+            .verdict = enum_in<Verdict>(json, "verdict"),
+            .environment = json.at("environment"),
+            .results = json.at("results"),
+            .conclusion = json.at("conclusion"),
+            .seconds = Seconds(json.at("seconds").get<double>())};
 }
 
 Record parse_record(std::string_view line) { return record_in(Json::parse(line)); }

@@ -22,7 +22,8 @@ void from_json(const Json& json, Result& result);
 /// One line, with no line break. Bytes that are not UTF-8 become U+FFFD.
 std::string json_line(const Record& record);
 
-/// Throws a `std::exception` if it is not a record.
+/// These throw a `std::exception` if it is not a record.
+Record record_in(const Json& json);
 Record parse_record(std::string_view line);
 
 /// The record without host name, serial numbers, full UUIDs, or the user's name in a path.

@@ -1,10 +1,14 @@
 #include "checks/core/station.hpp"
 
+#include <fmt/format.h>
+
 #include <new>
 #include <system_error>
 
+#include "checks/diagnosis/start.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/runtime/gpus.hpp"
+#include "kernels/runtime/installation.hpp"
 
 namespace gpudiag {
 namespace {
@@ -47,17 +51,34 @@ Station::Station(std::string selector, HostShare host, std::span<const Job> queu
 }
 
 OpenDevice Station::open(const Settings& settings, const std::vector<Library>& libraries) {
-    if (!has_gpu()) {
-        return {.backend = open_cpu_control(),
-                .telemetry = open_telemetry(id_),
-                .free_bytes = SIZE_MAX};
-    }
     Tracker tracker(*progress_, opening_thread, settings.timeout);
+    if (!has_gpu()) {
+        OpenDevice control{.backend = open_cpu_control(),
+                           .libraries = nullptr,
+                           .telemetry = open_telemetry(id_),
+                           .free_bytes = SIZE_MAX};
+        control.health = std::make_unique<HealthWatch>(*control.telemetry);
+        return control;
+    }
+    Installation installation;
+    tracker.in_driver("looking at the installation", [&] { installation = survey_installation(); });
+    progress_->learned(installation.facts());
+    try {
+        return open_card(settings, libraries, tracker);
+    } catch (const Error& error) {
+        throw Error(built_with_cuda ? explain_start(error.problem(), installation)
+                                    : error.problem());
+    }
+}
+
+OpenDevice Station::open_card(const Settings& settings, const std::vector<Library>& libraries,
+                              Tracker& tracker) {
     OpenDevice device;
     Stopwatch stopwatch;
     DeviceFacts facts;
     tracker.in_driver("starting the driver", [&] {
         const auto gpus = list_gpus();
+        progress_->learned({{"gpus", std::to_string(gpus.size())}});
         facts = select_gpu(gpus, selector_);
     });
     device.driver_start = stopwatch.lap();
@@ -77,6 +98,7 @@ OpenDevice Station::open(const Settings& settings, const std::vector<Library>& l
 
     tracker.in_driver("starting NVML", [&] {
         device.telemetry = open_telemetry(id_);
+        device.health = std::make_unique<HealthWatch>(*device.telemetry);
         id_.serial = device.telemetry->serial().value_or("");
         if (const auto driver = device.telemetry->driver_version()) {
             progress_->learned({{"driver", *driver}});
@@ -87,13 +109,45 @@ OpenDevice Station::open(const Settings& settings, const std::vector<Library>& l
 
 bool Station::is_open() const { return opening_.wait_for(Seconds(0)) == std::future_status::ready; }
 
-std::optional<unsigned> Station::other_processes() const {
+const OpenDevice* Station::device_if_open() const {
     try {
-        const auto all = is_open() ? opening_.get().telemetry->compute_processes() : std::nullopt;
-        return all && *all > 0 ? std::optional(*all - 1) : std::nullopt;
+        return is_open() ? &opening_.get() : nullptr;
     } catch (const std::exception&) {
-        return std::nullopt;  // The device never opened.
+        return nullptr;
     }
+}
+
+std::optional<unsigned> Station::other_processes() const {
+    const OpenDevice* const device = device_if_open();
+    const auto all = device != nullptr ? device->telemetry->compute_processes() : std::nullopt;
+    return all > 0U ? std::optional(*all - 1) : std::nullopt;
+}
+
+void Station::add_health(Result& result) const {
+    if (const OpenDevice* const device = device_if_open()) {
+        device->health->amend(result);
+    }
+}
+
+void Station::adapt(Job& job) {
+    const OpenDevice& device = opening_.get();
+    std::optional<unsigned> others;
+    if (job.check->heavy) {
+        Tracker(*progress_, 0, job.settings.timeout).in_driver("asking NVML", [&] {
+            others = other_processes();
+        });
+    }
+    if (others > 0U) {
+        throw Error(
+            {.cause = Cause::device_busy,
+             .summary = "others are using this GPU",
+             .evidence = fmt::format(
+                 "It is shared with other processes ({}), and this check needs it to itself.",
+                 *others),
+             .advice = "wait until the GPU is free"});
+    }
+    const Params fitting = shrunk_to_fit(*job.check, job.what.params, device.room(workshop_.host));
+    job = resized(std::move(job), fitting);
 }
 
 const OpenDevice& Station::admit(const Job& job) {
@@ -133,10 +187,13 @@ Result Station::attempt(const Job& job) {
     }
 }
 
-Result Station::run(const Job& job) {
+Result Station::run(Job job) {
     const Stopwatch stopwatch;
     Result result;
     try {
+        if (job.what.adapts) {
+            adapt(job);
+        }
         result = attempt(job);
     } catch (const UsageError&) {
         throw;
@@ -162,9 +219,17 @@ Result Station::run(const Job& job) {
         result.verdict = Verdict::error;
         spoiled_ = false;
     }
-    if (job.what.optional && result.has_finding(Cause::library_missing)) {
-        result.verdict = Verdict::skip;
-        result.summary = "left out: " + result.summary;
+    if (const OpenDevice* const device = device_if_open()) {
+        if ((job.what.optional && result.has_finding(Cause::library_missing)) ||
+            (job.what.adapts && result.has_finding(Cause::device_busy))) {
+            result.verdict = Verdict::skip;
+            result.summary = "left out: " + result.summary;
+        }
+        if (has_gpu()) {
+            Tracker(*progress_, 0, job.settings.timeout).in_driver("asking NVML", [&] {
+                device->health->amend(result);
+            });
+        }
     }
     result.seconds = stopwatch.elapsed();
     return stamped(std::move(result), job, id_, selector_);

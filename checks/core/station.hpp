@@ -25,8 +25,13 @@ public:
     /// `queue` is the jobs to come, whose libraries are loaded ahead of them.
     Station(std::string selector, HostShare host, std::span<const Job> queue, Progress& progress);
 
+    /// Where interim results go.
+    void publish_to(std::function<void(const Interim&)> listener) {
+        workshop_.publish = std::move(listener);
+    }
+
     /// Every failure becomes a result, except a `UsageError` for a device that does not exist.
-    Result run(const Job& job);
+    Result run(Job job);
 
     /// After a sticky CUDA error, only a new process can use the device.
     [[nodiscard]] bool spoiled() const { return spoiled_; }
@@ -34,8 +39,16 @@ public:
     /// How many other processes compute on the GPU, if that can be told. For any thread.
     [[nodiscard]] std::optional<unsigned> other_processes() const;
 
+    /// Adds what the card has reported about itself since the last job, if it is open. For any
+    /// thread.
+    void add_health(Result& result) const;
+
 private:
     OpenDevice open(const Settings& settings, const std::vector<Library>& libraries);
+    OpenDevice open_card(const Settings& settings, const std::vector<Library>& libraries,
+                         Tracker& tracker);
+    [[nodiscard]] const OpenDevice* device_if_open() const;
+    void adapt(Job& job);
     const OpenDevice& admit(const Job& job);
     Result attempt(const Job& job);
     [[nodiscard]] bool is_open() const;

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <fstream>
+#include <memory>
 #include <random>
 #include <system_error>
 
@@ -58,6 +60,28 @@ void write_whole_file(const fs::path& path, const std::function<void(std::ostrea
     const Draft draft(place);
     write_directly(draft.path(), write);
     fs::rename(draft.path(), place);
+}
+
+fs::path write_new_file(const fs::path& wanted, const std::function<void(std::ostream&)>& write) {
+    const Draft draft(wanted);
+    write_directly(draft.path(), write);
+    for (std::size_t number = 1;; ++number) {
+        fs::path path = wanted;
+        if (number > 1) {
+            path.replace_filename(fmt::format("{}-{}{}", wanted.stem().string(), number,
+                                              wanted.extension().string()));
+        }
+        // Of two runs that want one name, only one can create it.
+        const std::unique_ptr<std::FILE, int (*)(std::FILE*)> claim(std::fopen(path.c_str(), "wx"),
+                                                                    std::fclose);
+        if (claim) {
+            fs::rename(draft.path(), path);
+            return path;
+        }
+        if (errno != EEXIST) {
+            throw std::system_error(errno, std::generic_category());
+        }
+    }
 }
 
 void require_writable(const fs::path& path) {

@@ -11,6 +11,10 @@ namespace gpudiag {
 void write_whole_file(const std::filesystem::path& path,
                       const std::function<void(std::ostream&)>& write);
 
+/// The same without replacing anything: NAME-2.md follows NAME.md. Returns the name that it took.
+std::filesystem::path write_new_file(const std::filesystem::path& wanted,
+                                     const std::function<void(std::ostream&)>& write);
+
 /// Throws a `UsageError` unless `write_whole_file` could start.
 void require_writable(const std::filesystem::path& path);
 

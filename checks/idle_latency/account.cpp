@@ -12,13 +12,16 @@ double milliseconds(Seconds time) { return 1e3 * time.count(); }
 /// About 400 points, of which the first cycle of each burst has one to itself.
 Series timeline(std::span<const Burst> bursts) {
     constexpr std::size_t most_points = 400;
-    Series series{.x_label = "seconds", .y_label = "ms for a cycle"};
+    Series series{.x_label = "seconds",
+                  .y_label = "ms for a cycle",
+                  .curves = {{.name = "median"}, {.name = "slowest"}},
+                  .logarithmic = true};
     const auto add = [&](std::span<const Sample> samples) {
         const Spread spread = spread_of(totals_of(samples));
         const auto tidy = [](double value) { return std::round(value * 1e5) / 1e5; };
         series.x.push_back(tidy(samples.front().start.count()));
-        series.median.push_back(tidy(milliseconds(spread.median)));
-        series.peak.push_back(tidy(milliseconds(spread.max)));
+        series.curves.front().y.push_back(tidy(milliseconds(spread.median)));
+        series.curves.back().y.push_back(tidy(milliseconds(spread.max)));
     };
     for (const Burst& burst : bursts) {
         const std::span rest = std::span(burst.samples).subspan(1);

@@ -91,6 +91,8 @@ const Descriptor& descriptor() {
         .faults = {bit_flip, nan, not_run, tail_unwritten, short_copy, out_of_bounds,
                    launch_rejected, intermittent, hang, crash, idle_slowdown},
         .selftest = {{"cycles", "60"}, {"interval", "1ms"}, {"idle", "20ms"}, {"n", "100"}},
+        .report = Arguments{{"cycles", "100"}, {"idle", "1s"}, {"rounds", "2"}},
+        .heavy = true,
         .has_timeline = true,
         .sizes = {"n"},
         .title = title,

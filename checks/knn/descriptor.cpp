@@ -78,6 +78,8 @@ const Descriptor& descriptor() {
         .faults = {bit_flip, nan, not_run, tail_unwritten, short_copy, out_of_bounds,
                    launch_rejected, reduced_precision, faulty_sm, intermittent, hang, crash},
         .selftest = {{"n", "3001"}, {"k", "20"}},
+        .report = Arguments{{"n", "30000"}},
+        .quick = Arguments{{"n", "5000"}, {"k", "50"}},
         .sizes = {"n", "dim"},
         .title = title,
         .cases = cases,

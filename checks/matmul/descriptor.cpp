@@ -101,6 +101,8 @@ const Descriptor& descriptor() {
         .faults = {bit_flip, nan, not_run, tail_unwritten, short_copy, out_of_bounds,
                    launch_rejected, reduced_precision, faulty_sm, intermittent, hang, crash},
         .selftest = {{"n", "3000"}, {"m", "1100"}, {"k", "24"}},
+        .report = Arguments{{"n", "1600"}, {"dtype", "all"}},
+        .quick = Arguments{{"n", "1000"}},
         .sizes = {"n", "m", "k", "batch"},
         .title = title,
         .cases = cases,

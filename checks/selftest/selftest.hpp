@@ -8,7 +8,6 @@
 namespace gpudiag::selftest {
 
 inline constexpr std::string_view name = "selftest";
-inline constexpr std::string_view question = "Would gpudiag notice a fault on this machine?";
 
 /// Every check, clean and with each fault that it takes.
 std::vector<Job> plan(const Settings& settings);

@@ -68,6 +68,8 @@ const Descriptor& descriptor() {
         .faults = {bit_flip, nan, not_run, tail_unwritten, short_copy, out_of_bounds,
                    launch_rejected, reduced_precision, faulty_sm, intermittent, hang, crash},
         .selftest = {{"n", "300000"}, {"depth", "3"}},
+        .report = Arguments{{"n", "3000000"}, {"data", "random"}},
+        .quick = Arguments{},
         .title = title,
         .cases = cases,
         .footprint = footprint,

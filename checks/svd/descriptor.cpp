@@ -137,6 +137,8 @@ const Descriptor& descriptor() {
         .faults = {bit_flip, nan, not_run, short_copy, out_of_bounds, launch_rejected, intermittent,
                    hang, crash},
         .selftest = {{"m", "300"}, {"n", "40"}, {"threads", "2"}, {"tasks", "4"}},
+        .report = Arguments{{"m", "8000"}, {"n", "400"}},
+        .quick = Arguments{{"m", "300"}, {"n", "40"}, {"threads", "2"}, {"tasks", "2"}},
         .sizes = {"threads", "m", "n"},
         .title = title,
         .cases = cases,

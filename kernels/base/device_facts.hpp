@@ -31,6 +31,12 @@ struct LaunchShape {
     std::size_t threads = 1;
 };
 
+/// Who may use a GPU. CUDA and NVML both number the modes like this.
+enum class ComputeMode : std::uint8_t { shared, one_thread, prohibited, one_process };
+inline constexpr auto compute_mode_names = std::to_array<std::string_view>(
+    {"default", "exclusive thread", "prohibited", "exclusive process"});
+constexpr Names names_of(ComputeMode /*tag*/) { return compute_mode_names; }
+
 struct DeviceFacts {
     DeviceId id;
     int compute_capability = 0;   ///< 90 for 9.0.
@@ -39,6 +45,12 @@ struct DeviceFacts {
     double clock_hz = 1e9;
     int fp64_slowdown = 1;  ///< The rate of fp32 over that of fp64.
     LaunchShape largest_launch{.blocks = INT32_MAX, .threads = 1024};
+    std::array<std::size_t, 3> largest_grid{};
+    std::size_t total_bytes = 0;
+    std::size_t cache_bytes = 0;  ///< Of the L2 cache.
+    std::size_t shared_bytes = std::size_t{48}
+                               << 10U;  ///< The most shared memory that a block can have.
+    ComputeMode compute_mode = ComputeMode::shared;
     bool has_watchdog = false;
     bool shares_host_memory = false;
 

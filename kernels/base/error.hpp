@@ -13,22 +13,28 @@ namespace gpudiag {
 
 // clang-format off
 enum class Cause : std::uint8_t {
-    no_driver, stub_library, driver_too_old, driver_mismatch, no_device, device_busy,
-    no_kernel_image, library_missing, out_of_memory, unsupported, bad_input,
-    launch_rejected, watchdog, cuda_error, crash, hang, no_convergence, interrupted,
+    no_driver, stub_library, driver_too_old, driver_mismatch, no_device, no_permission,
+    fabric_manager, device_busy, no_kernel_image, library_missing, out_of_memory, unsupported,
+    bad_input,
+    launch_rejected, watchdog, cuda_error, crash, hang, no_convergence, interrupted, no_record,
     not_run, tail_unwritten, short_copy, out_of_bounds, transposed,
     rounding, reduced_precision, flush_to_zero, cancellation, non_finite, too_few_digits,
     bit_flip, faulty_sm, faulty_memory, corrupt_transfer, intermittent, ecc_errors, xid,
-    throttled, idle_slowdown, unknown,
+    pcie_replays, throttled, idle_slowdown, slower_than_peers, sms_not_reached,
+    unknown,
 };
 inline constexpr auto cause_names = std::to_array<std::string_view>({
-    "no-driver", "stub-library", "driver-too-old", "driver-mismatch", "no-device", "device-busy",
-    "no-kernel-image", "library-missing", "out-of-memory", "unsupported", "bad-input",
+    "no-driver", "stub-library", "driver-too-old", "driver-mismatch", "no-device", "no-permission",
+    "fabric-manager", "device-busy", "no-kernel-image", "library-missing", "out-of-memory",
+    "unsupported", "bad-input",
     "launch-rejected", "watchdog", "cuda-error", "crash", "hang", "no-convergence", "interrupted",
+    "no-record",
     "not-run", "tail-unwritten", "short-copy", "out-of-bounds", "transposed",
-    "rounding", "reduced-precision", "flush-to-zero", "cancellation", "non-finite", "too-few-digits",
-    "bit-flip", "faulty-sm", "faulty-memory", "corrupt-transfer", "intermittent", "ecc-errors", "xid",
-    "throttled", "idle-slowdown", "unknown",
+    "rounding", "reduced-precision", "flush-to-zero", "cancellation", "non-finite",
+    "too-few-digits",
+    "bit-flip", "faulty-sm", "faulty-memory", "corrupt-transfer", "intermittent", "ecc-errors",
+    "xid", "pcie-replays", "throttled", "idle-slowdown", "slower-than-peers", "sms-not-reached",
+    "unknown",
 });
 // clang-format on
 static_assert(cause_names.size() == static_cast<std::size_t>(Cause::unknown) + 1);
@@ -40,6 +46,7 @@ struct Problem {
     std::string summary;   ///< What happened, in a few words.
     std::string evidence;  ///< What was seen, and what it means.
     std::string advice;
+    std::string status;   ///< A sentence on the call that failed, for those who know CUDA.
     bool sticky = false;  ///< CUDA is unusable in this process from now on.
     std::string stage;    ///< Filled in by the stage that it interrupts.
 };

@@ -15,16 +15,19 @@ Fault parse_fault(std::string_view text) {
         throw UsageError(fmt::format("'{}' is not one of {}", text, fmt::join(fault_names, ", ")));
     }
     Fault fault{.kind = *kind};
-    if (*kind == FaultKind::bit_flip && parts.size() == 3) {
+    if ((*kind == FaultKind::bit_flip || *kind == FaultKind::faulty_memory) && parts.size() == 3) {
         fault.index = to_number<std::size_t>(parts[1]);
         fault.bit = to_number<unsigned>(parts[2]);
-    } else if (*kind == FaultKind::faulty_sm && parts.size() == 2) {
+    } else if (*kind == FaultKind::faulty_sm && (parts.size() == 2 || parts.size() == 3)) {
         fault.sm = to_number<SmId>(parts[1]);
+        fault.unit = parts.size() == 3 ? parts[2] : "";
     }
     const bool has_place = (fault.index && fault.bit && *fault.bit < 64) || fault.sm;
     if (parts.size() > 1 && !has_place) {
-        throw UsageError(fmt::format(
-            "'{}' is not NAME, bit-flip:INDEX:BIT (with BIT from 0 to 63) or faulty-sm:N", text));
+        throw UsageError(
+            fmt::format("'{}' is not NAME, faulty-sm:N[:UNIT], bit-flip:INDEX:BIT or "
+                        "faulty-memory:OFFSET:BIT (with BIT from 0 to 63)",
+                        text));
     }
     return fault;
 }
@@ -34,7 +37,8 @@ std::string to_string(const Fault& fault) {
         return fmt::format("{}:{}:{}", name_of(fault.kind), *fault.index, *fault.bit);
     }
     if (fault.sm) {
-        return fmt::format("{}:{}", name_of(fault.kind), *fault.sm);
+        return fmt::format("{}:{}{}{}", name_of(fault.kind), *fault.sm,
+                           fault.unit.empty() ? "" : ":", fault.unit);
     }
     return std::string(name_of(fault.kind));
 }

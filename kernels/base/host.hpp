@@ -12,6 +12,7 @@ void* allocate_host(std::size_t bytes);
 struct HostShare {
     std::size_t threads = 1;
     std::size_t bytes = 0;
+    std::size_t workers_on_gpu = 1;  ///< More than one where a GPU is named several times.
 };
 
 /// The cores and the free memory, within the limits of this process and its control groups.

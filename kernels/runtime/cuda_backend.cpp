@@ -151,6 +151,13 @@ DeviceFacts describe(int index) {
             .fp64_slowdown = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio),
             .largest_launch = {.blocks = static_cast<std::size_t>(card.maxGridSize[0]),
                                .threads = static_cast<std::size_t>(card.maxThreadsPerBlock)},
+            .largest_grid = {static_cast<std::size_t>(card.maxGridSize[0]),
+                             static_cast<std::size_t>(card.maxGridSize[1]),
+                             static_cast<std::size_t>(card.maxGridSize[2])},
+            .total_bytes = card.totalGlobalMem,
+            .cache_bytes = static_cast<std::size_t>(card.l2CacheSize),
+            .shared_bytes = std::max(card.sharedMemPerBlock, card.sharedMemPerBlockOptin),
+            .compute_mode = static_cast<ComputeMode>(attribute(cudaDevAttrComputeMode)),
             .has_watchdog = attribute(cudaDevAttrKernelExecTimeout) != 0,
             .shares_host_memory = card.integrated != 0};
 }

@@ -32,12 +32,13 @@ Problem insufficient_driver() {
                     "container with --gpus all. Without a GPU, --device cpu shows how the "
                     "check works."};
     }
-    return {
-        .cause = Cause::driver_too_old,
-        .summary = "the NVIDIA driver is too old",
-        .evidence = fmt::format("It runs CUDA up to {}, and this gpudiag was built with {}.",
-                                cuda_version_text(driver), cuda_version_text(CUDART_VERSION)),
-        .advice = fmt::format("install driver {} or later", CUDART_VERSION >= 13000 ? 580 : 525)};
+    return {.cause = Cause::driver_too_old,
+            .summary = "the NVIDIA driver is too old",
+            .evidence = fmt::format("It runs CUDA up to {}, and this gpudiag was built with {}.",
+                                    cuda_version_text(driver), cuda_version_text(CUDART_VERSION)),
+            .advice = CUDART_VERSION >= 13000 ? "install driver 580 or later, or use gpudiag's "
+                                                "package, which runs from driver 525"
+                                              : "install driver 525 or later"};
 }
 
 Problem meaning_of(cudaError_t status) {
@@ -62,6 +63,12 @@ Problem meaning_of(cudaError_t status) {
             return problem(Cause::no_device, "CUDA sees no GPU",
                            "The driver is installed, and offers this process no device.",
                            "see what nvidia-smi lists, and whether CUDA_VISIBLE_DEVICES hides it");
+        case cudaErrorSystemNotReady:
+            return problem(
+                Cause::fabric_manager, "the fabric manager is not running",
+                "GPUs that are joined by NVSwitches cannot be used until that service has set the "
+                "switches up.",
+                "systemctl start nvidia-fabricmanager; its version must be the driver's");
         case cudaErrorDevicesUnavailable:
             return problem(Cause::device_busy, "the GPU is taken",
                            "It is in an exclusive or prohibited compute mode, and is not free.",
@@ -102,9 +109,8 @@ Problem meaning_of(cudaError_t status) {
     problem.sticky = is_sticky(status);
     // With no driver the status's name, "insufficient driver", would only mislead.
     if (problem.cause != Cause::no_driver) {
-        problem.evidence +=
-            fmt::format(" {} returned {} ({}) at {}.", call, cudaGetErrorName(status),
-                        static_cast<int>(status), place_of(where));
+        problem.status = fmt::format("{} returned {} ({}) at {}.", call, cudaGetErrorName(status),
+                                     static_cast<int>(status), place_of(where));
     }
     throw Error(std::move(problem));
 }

@@ -42,6 +42,15 @@ SharedLibrary Device::library(Library which) {
     return pending.get();
 }
 
+std::optional<Problem> Device::lack_of(Library which) {
+    try {
+        library(which);
+        return std::nullopt;
+    } catch (const Error& error) {
+        return error.problem();
+    }
+}
+
 OwnedAllocation Device::allocate_bytes(std::string name, std::size_t bytes) {
     std::byte* base = nullptr;
     // Mapping memory takes the driver up to a second for 20 GB.

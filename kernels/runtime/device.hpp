@@ -3,10 +3,12 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "kernels/base/error.hpp"
 #include "kernels/base/observation.hpp"
 #include "kernels/base/progress.hpp"
 #include "kernels/base/thread_pool.hpp"
@@ -50,6 +52,9 @@ public:
     [[nodiscard]] ThreadPool& pool() const { return *services_.pool; }
     [[nodiscard]] Saboteur& saboteur() const { return *services_.saboteur; }
     SharedLibrary library(Library which);
+
+    /// Why the library cannot be had, for work that can do without it.
+    std::optional<Problem> lack_of(Library which);
 
     /// Call it before anything is allocated. Forks inherit it.
     void use_finite_poison() { services_.poison = finite_poison_word; }

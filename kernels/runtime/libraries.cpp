@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "kernels/base/error.hpp"
+#include "kernels/base/folders.hpp"
+#include "kernels/base/text.hpp"
 
 namespace gpudiag {
 namespace {
@@ -22,17 +25,46 @@ std::string soname(Library library, int cuda_major) {
                                       : fmt::format("libcusolver.so.{}", cuda_major - 1);
 }
 
+namespace fs = std::filesystem;
+
+void add_matches(std::vector<fs::path>& folders, const fs::path& root,
+                 std::initializer_list<const char*> patterns) {
+    for (const char* pattern : patterns) {
+        std::ranges::copy(matches_of(root, pattern), std::back_inserter(folders));
+    }
+}
+
+/// The folder itself; and below it, if it is a toolkit, an environment or a folder of wheels.
+void add_installation(std::vector<fs::path>& folders, const fs::path& root) {
+    folders.push_back(root);
+    add_matches(
+        folders, root,
+        {"lib64", "lib", "cu*/lib", "nvidia/cu*/lib", "lib/python3*/*-packages/nvidia/cu*/lib"});
+}
+
 /// The empty folder stands for the dynamic linker's own search.
-std::vector<std::string> usual_folders() {
-    std::vector<std::string> folders{""};
-    for (const auto& [variable, below] :
-         {std::pair{"CUDA_HOME", "/lib64/"}, std::pair{"CONDA_PREFIX", "/lib/"}}) {
-        if (const char* root = std::getenv(variable)) {
-            folders.push_back(std::string(root) + below);
+std::vector<fs::path> usual_folders() {
+    const auto variable = [](const char* name) {
+        const char* const value = std::getenv(name);
+        return std::string(value != nullptr ? value : "");
+    };
+    std::vector<fs::path> roots{variable("CUDA_HOME"), variable("CONDA_PREFIX"),
+                                variable("VIRTUAL_ENV"), GPUDIAG_TOOLKIT_LIBRARIES};
+    add_matches(roots, "/", {"usr/local/cuda*", "opt/cuda"});
+    const std::string path = variable("PATH");
+    for (const fs::path programs : split(path, ':')) {
+        if (programs.is_absolute() && !matches_of(programs, "python3").empty()) {
+            roots.push_back((programs / "..").lexically_normal());
         }
     }
-    folders.emplace_back(GPUDIAG_TOOLKIT_LIBRARIES "/");
-    folders.emplace_back("/usr/local/cuda/lib64/");
+    roots.insert(roots.end(), {fs::path(variable("HOME")) / ".local", "/usr/local"});
+
+    std::vector<fs::path> folders{""};
+    for (const fs::path& root : roots) {
+        if (root.is_absolute()) {
+            add_installation(folders, root);
+        }
+    }
     return folders;
 }
 
@@ -50,10 +82,16 @@ std::string version_of(Library library, const SharedLibrary& loaded) {
 
 std::vector<std::string> library_candidates(Library library, const DeviceFacts& gpu,
                                             const std::string& folder) {
+    std::vector<fs::path> folders;
+    if (folder.empty()) {
+        folders = usual_folders();
+    } else {
+        add_installation(folders, folder);
+    }
     std::vector<std::string> files;
-    for (const auto& place : folder.empty() ? usual_folders() : std::vector{folder + "/"}) {
+    for (const fs::path& place : folders) {
         for (const int major : usable_cuda_majors(gpu)) {
-            files.push_back(place + soname(library, major));
+            files.push_back(place / soname(library, major));
         }
     }
     return files;
@@ -71,8 +109,9 @@ std::shared_future<SharedLibrary> Libraries::fetch(Library library) {
 SharedLibrary Libraries::load(Library library) const {
     for (const std::string& file : library_candidates(library, gpu_, folder_)) {
         if (auto loaded = SharedLibrary::open(file)) {
-            const char* key = library == Library::cublas ? "cublas" : "cusolver";
-            progress_->learned({{key, version_of(library, *loaded)}});
+            const std::string key = library == Library::cublas ? "cublas" : "cusolver";
+            progress_->learned(
+                {{key, version_of(library, *loaded)}, {"lib" + key, loaded->file()}});
             return *std::move(loaded);
         }
     }
@@ -81,8 +120,9 @@ SharedLibrary Libraries::load(Library library) const {
                  .evidence = fmt::format("{} could not be loaded from {}.",
                                          soname(library, usable_cuda_majors(gpu_).front()),
                                          folder_.empty() ? "the usual places" : folder_),
-                 .advice = fmt::format("install {} with the CUDA toolkit, or name its folder with "
-                                       "--cuda-libs",
+                 .advice = fmt::format("install the CUDA toolkit, or pip install nvidia-{}-cu12; "
+                                       "or name the folder of {} with --cuda-libs",
+                                       library == Library::cublas ? "cublas" : "cusolver",
                                        name_of(library))});
 }
 

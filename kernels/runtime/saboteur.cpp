@@ -127,10 +127,36 @@ std::size_t Saboteur::before_download(Backend& backend, const Output& output) {
                      [&](std::uint64_t) { return UINT64_MAX >> (65 - (format.bytes * 8)); });
     } else if (strikes(FaultKind::out_of_bounds)) {
         backend.upload(output.buffer_end, std::vector<std::byte>(overrun_values * format.bytes));
-    } else if (is(FaultKind::faulty_sm) && sms != nullptr && !sms->empty()) {
+    } else if (is(FaultKind::faulty_sm) && sms != nullptr && !sms->empty() &&
+               (fault_->unit.empty() || fault_->unit == output.provenance.unit)) {
         spoil_tiles(backend, output);
     }
     return strikes(FaultKind::short_copy) ? output.size : output.size * format.bytes;
+}
+
+void Saboteur::after_storing(Backend& backend, std::span<std::uint64_t> memory) {
+    if (!strikes(FaultKind::faulty_memory)) {
+        return;
+    }
+    const Output words{
+        .data = std::as_writable_bytes(memory).data(), .size = memory.size(), .type = Dtype::int64};
+    const std::size_t offset = fault_->index.value_or(usual_index(words) * sizeof(std::uint64_t));
+    if (offset >= memory.size_bytes() || offset % sizeof(std::uint64_t) != 0) {
+        throw Error({.cause = Cause::bad_input,
+                     .summary = "the word to damage does not exist",
+                     .evidence = fmt::format("The memory has {}, in words of 8.",
+                                             count_of(memory.size_bytes(), "byte")),
+                     .advice = "give an OFFSET below that, in bytes, and a multiple of 8"});
+    }
+    const std::uint64_t stuck = std::uint64_t{1} << fault_->bit.value_or(usual_bit(words));
+    change_value(backend, words, offset / sizeof(std::uint64_t),
+                 [&](std::uint64_t bits) { return bits | stuck; });
+}
+
+void Saboteur::after_copying(std::span<std::byte> arrived) {
+    if (strikes(FaultKind::corrupt_transfer)) {
+        arrived[arrived.size() * 5 / 13] ^= std::byte{0x10};
+    }
 }
 
 void Saboteur::spoil_tiles(Backend& backend, const Output& output) {

@@ -16,6 +16,7 @@ namespace gpudiag {
 struct Provenance {
     const SmMap* sms = nullptr;
     Part part;
+    std::string_view unit;  ///< The part of the multiprocessors that made them, where that is one.
     bool approximate = false;  ///< No exact answer exists, so only a large error can be told.
 };
 
@@ -32,7 +33,7 @@ struct Output {
 /// each such place; with no fault it changes nothing. All threads of a job share one.
 class Saboteur {
 public:
-    explicit Saboteur(std::optional<Fault> fault) : fault_(fault) {}
+    explicit Saboteur(std::optional<Fault> fault) : fault_(std::move(fault)) {}
 
     /// Whether the fault has found a place to happen.
     [[nodiscard]] bool struck() const { return struck_; }
@@ -49,6 +50,12 @@ public:
 
     /// May damage the values on the device. Returns how many bytes of them to copy back.
     std::size_t before_download(Backend& backend, const Output& output);
+
+    /// May make one bit of `memory` stick at 1. It is called after the memory was written.
+    void after_storing(Backend& backend, std::span<std::uint64_t> memory);
+
+    /// May damage what a copy has just delivered to the host.
+    void after_copying(std::span<std::byte> arrived);
 
 private:
     [[nodiscard]] bool is(FaultKind kind) const { return fault_ && fault_->kind == kind; }

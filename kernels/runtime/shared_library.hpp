@@ -10,6 +10,9 @@ class SharedLibrary {
 public:
     static std::optional<SharedLibrary> open(const std::string& path);
 
+    /// The file that was really loaded, with links followed.
+    [[nodiscard]] std::string file() const;
+
     /// Null if there is none. Pass `decltype(f)`, so that the type comes from the library's header.
     template <class Function>
     [[nodiscard]] Function* find(const char* name) const {

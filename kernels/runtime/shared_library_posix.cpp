@@ -1,4 +1,7 @@
 #include <dlfcn.h>
+#include <link.h>
+
+#include <filesystem>
 
 #include "kernels/base/error.hpp"
 #include "kernels/runtime/shared_library.hpp"
@@ -8,6 +11,15 @@ namespace gpudiag {
 std::optional<SharedLibrary> SharedLibrary::open(const std::string& path) {
     void* const handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
     return handle != nullptr ? std::optional(SharedLibrary(handle, path)) : std::nullopt;
+}
+
+std::string SharedLibrary::file() const {
+    const link_map* loaded = nullptr;
+    const std::string name =
+        dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0 ? loaded->l_name : path_;
+    std::error_code error;
+    const std::filesystem::path real = std::filesystem::canonical(name, error);
+    return error ? name : real.string();
 }
 
 void* SharedLibrary::address_of(const char* name) const { return dlsym(handle_, name); }

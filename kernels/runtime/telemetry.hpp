@@ -1,17 +1,75 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "kernels/base/device_facts.hpp"
+#include "kernels/base/names.hpp"
 
 namespace gpudiag {
+
+/// What holds a GPU's clocks below their best.
+enum class Brake : std::uint8_t { idle, setting, power_limit, heat, power_supply, hardware };
+inline constexpr auto brake_names =
+    std::to_array<std::string_view>({"being idle", "a clock setting", "the power limit", "heat",
+                                     "the power supply's brake signal", "a hardware slowdown"});
+constexpr Names names_of(Brake /*tag*/) { return brake_names; }
 
 struct PowerState {
     std::optional<unsigned> sm_clock_mhz;
     std::optional<unsigned> memory_clock_mhz;
     std::optional<unsigned> performance_state;  ///< 0 is P0, the fastest.
+};
+
+struct Vitals {
+    std::optional<unsigned> temperature_celsius;
+    std::optional<double> power_watts;
+    std::optional<std::set<Brake>> brakes;
+};
+
+/// Since the driver was loaded.
+struct ErrorCounts {
+    std::optional<std::uint64_t> corrected_ecc;
+    std::optional<std::uint64_t> uncorrected_ecc;
+    std::optional<std::uint64_t> pcie_replays;
+};
+
+struct PcieLink {
+    unsigned generation = 0;
+    unsigned lanes = 0;
+
+    /// In one direction, before the cost of packets.
+    [[nodiscard]] double bytes_per_second() const;
+};
+
+/// Rows of memory that the card has replaced with spare ones.
+struct RemappedRows {
+    unsigned corrected = 0;
+    unsigned uncorrected = 0;
+    bool pending = false;
+    bool failed = false;
+};
+
+/// What changes seldom or never.
+struct CardFacts {
+    DeviceId id;  ///< Its index is nvidia-smi's.
+    std::optional<int> compute_capability;
+    std::optional<std::size_t> total_bytes;
+    std::optional<std::size_t> free_bytes;
+    std::optional<ComputeMode> compute_mode;
+    std::optional<bool> ecc;
+    std::optional<bool> mig;
+    std::optional<RemappedRows> remapped;
+    std::optional<unsigned> best_sm_clock_mhz;
+    std::optional<unsigned> best_memory_clock_mhz;
+    std::optional<double> power_limit_watts;
+    std::optional<PcieLink> best_link;
 };
 
 /// What NVML knows about one GPU. What it cannot tell is empty, never zero; this base class, which
@@ -22,13 +80,23 @@ public:
 
     [[nodiscard]] virtual std::optional<std::string> driver_version() const { return {}; }
     [[nodiscard]] virtual std::optional<std::string> serial() const { return {}; }
+    [[nodiscard]] virtual CardFacts card() const { return {}; }
     [[nodiscard]] virtual std::optional<bool> persistence_mode() const { return {}; }
     [[nodiscard]] virtual PowerState power_state() const { return {}; }
+    [[nodiscard]] virtual Vitals vitals() const { return {}; }
+    [[nodiscard]] virtual ErrorCounts error_counts() const { return {}; }
+    [[nodiscard]] virtual std::optional<PcieLink> link() const { return {}; }
 
     /// The processes with a compute context on the GPU, this one included.
     [[nodiscard]] virtual std::optional<unsigned> compute_processes() const { return {}; }
+
+    /// The driver's error reports since the last call, by number. The first call starts listening.
+    virtual std::vector<std::uint64_t> take_xids() { return {}; }
 };
 
 std::unique_ptr<Telemetry> open_telemetry(const DeviceId& device);
+
+/// Every GPU that nvidia-smi would list. This may work where CUDA does not.
+std::vector<std::unique_ptr<Telemetry>> open_all_telemetry();
 
 }  // namespace gpudiag

@@ -6,26 +6,34 @@
 
 #include <sstream>
 
+#include "apps/gpudiag/build_facts.hpp"
+#include "apps/gpudiag/cli/commands.hpp"
+#include "apps/gpudiag/cli/manual.hpp"
 #include "apps/gpudiag/render/layout.hpp"
-#include "checks/registry.hpp"
-#include "checks/selftest/selftest.hpp"
 #include "kernels/base/text.hpp"
-#include "kernels/runtime/gpus.hpp"
 
 namespace gpudiag {
 namespace {
 
+constexpr const char* shared_group = "Shared options";
+
+/// "-d, --device LIST"
+std::string usage_of(const CLI::Option& option) {
+    const bool is_positional = option.get_positional();
+    std::string name = option.get_name(is_positional, !is_positional);
+    if (const std::size_t comma = name.find(','); comma != std::string::npos) {
+        name.insert(comma + 1, " ");
+    }
+    return !is_positional && option.get_items_expected_max() > 0
+               ? name + " " + option.get_type_name()
+               : name;
+}
+
 /// Help within 80 columns, which CLI11's own does not keep to.
 class HelpFormatter final : public CLI::Formatter {
 public:
-    std::string make_option(const CLI::Option* option, bool is_positional) const override {
-        std::string name = option->get_name(is_positional, !is_positional);
-        if (const std::size_t comma = name.find(','); comma != std::string::npos) {
-            name.insert(comma + 1, " ");
-        }
-        const bool takes_value = !is_positional && option->get_items_expected_max() > 0;
-        return entry(takes_value ? name + " " + option->get_type_name() : name,
-                     option->get_description());
+    std::string make_option(const CLI::Option* option, bool /*is_positional*/) const override {
+        return entry(usage_of(*option), option->get_description());
     }
 
     std::string make_subcommand(const CLI::App* command) const override {
@@ -78,11 +86,12 @@ public:
     SharedOptions(CLI::App& command, CommonOptions& options)
         : command_(&command), options_(&options) {}
 
-    void for_devices() const {
-        value(
-            "-d,--device", "LIST",
-            "Indexes, UUIDs or PCI addresses with commas; all; or cpu for the control (default 0)",
-            options_->device);
+    void for_devices(const std::string& default_device) const {
+        value("-d,--device", "LIST",
+              "Indexes, UUIDs or PCI addresses with commas; all; or cpu for the control (default " +
+                  default_device + ")",
+              options_->device);
+        value("--expect-gpus", "N", "Fail if CUDA sees fewer GPUs", options_->expect_gpus);
         value("--seed", "N|random", "One seed gives the same inputs everywhere (default 1)",
               options_->seed);
         value("--timeout", "DURATION",
@@ -92,7 +101,7 @@ public:
               options_->cuda_libs);
     }
 
-    void for_checks(const Descriptor& check) const {
+    void for_checks(const Command& check) const {
         std::vector<std::string> faults;
         faults.reserve(check.faults.size());
         for (const FaultKind kind : check.faults) {
@@ -117,7 +126,7 @@ public:
                          "Also write FILE, by its ending: .txt .json .md .xml .csv")
             ->type_name("FILE")
             ->allow_extra_args(false)
-            ->group(group);
+            ->group(shared_group);
         auto* quiet = flag("-q,--quiet", "One line for each result", options_->quiet);
         flag("-v,--verbose", "Every stage and figure", options_->verbose)->excludes(quiet);
         flag("--strict", "Exit 1 on a warning", options_->strict);
@@ -125,63 +134,65 @@ public:
     }
 
 private:
-    static constexpr const char* group = "Shared options";
-
     template <class Target>
     CLI::Option* value(const char* name, const char* placeholder, const std::string& help,
                        Target& target) const {  // NOLINT(modernize-use-nodiscard)
         return add_value(*command_, name, placeholder, help,
                          [&target](const std::string& text) { target = text; })
-            ->group(group);
+            ->group(shared_group);
     }
 
     CLI::Option* flag(const char* name, const char* help, bool& target) const {
-        return command_->add_flag(name, target, help)->group(group);
+        return command_->add_flag(name, target, help)->group(shared_group);
     }
 
     CLI::App* command_;
     CommonOptions* options_;
 };
 
-void add_commands(CLI::App& app, Arguments& given, CommonOptions& options) {
-    for (const Descriptor* check : all_checks()) {
-        const bool is_tool = check->faults.empty();
-        CLI::App& command =
-            *app.add_subcommand(check->name, check->question)->group(is_tool ? "Tools" : "Checks");
-        command.footer(fmt::format("Examples:\n  {}\n", fmt::join(check->examples, "\n  ")));
-        for (const Parameter& parameter : check->parameters) {
-            add_parameter(command, parameter, given);
-        }
-        const SharedOptions shared(command, options);
-        if (!is_tool) {
-            shared.for_devices();
-            shared.for_checks(*check);
-        }
-        shared.for_output();
+void add_command(CLI::App& app, const Command& command, Arguments& given, CommonOptions& options) {
+    CLI::App& parser = *app.add_subcommand(command.name, command.question)
+                            ->group(std::string(name_of(command.group)));
+    parser.footer(fmt::format("Examples:\n  {}\n", fmt::join(command.examples, "\n  ")));
+    for (const Parameter& parameter : command.parameters) {
+        add_parameter(parser, parameter, given);
     }
-    CLI::App& command =
-        *app.add_subcommand(std::string(selftest::name), std::string(selftest::question))
-             ->group("Tools");
-    command.footer("Examples:\n  gpudiag selftest\n  gpudiag selftest --device cpu\n");
-    const SharedOptions shared(command, options);
-    shared.for_devices();
+    if (command.takes_records) {
+        parser
+            .add_option("FILE", options.files,
+                        "Records or JSON Lines, as --json writes them; - for standard input")
+            ->required();
+    }
+    const SharedOptions shared(parser, options);
+    if (!command.default_device.empty()) {
+        shared.for_devices(command.default_device);
+    }
+    if (!command.faults.empty()) {
+        shared.for_checks(command);
+    }
     shared.for_output();
 }
 
-std::string version_text() {
-    const std::string cuda = built_in_cuda_version();
-    return fmt::format("gpudiag {} ({})", GPUDIAG_VERSION,
-                       cuda.empty() ? "without CUDA"
-                                    : fmt::format("CUDA {}, for {}", cuda, GPUDIAG_ARCHITECTURES));
-}
-
-std::string command_names() {
-    std::vector<std::string> names;
-    for (const Descriptor* check : all_checks()) {
-        names.push_back(check->name);
+std::string manual_of(const CLI::App& app, const std::vector<Command>& commands) {
+    std::vector<CommandHelp> pages;
+    std::vector<OptionHelp> shared;
+    for (const Command& command : commands) {
+        CommandHelp page{
+            .name = command.name, .question = command.question, .examples = command.examples};
+        for (const CLI::Option* option : app.get_subcommand(command.name)->get_options()) {
+            const OptionHelp entry{usage_of(*option), option->get_description()};
+            const bool varies = option->check_lname("inject") || option->check_lname("device");
+            if (option->get_group() == shared_group && !varies) {
+                if (std::ranges::count(shared, entry.name, &OptionHelp::name) == 0) {
+                    shared.push_back(entry);
+                }
+            } else if (!option->check_lname("help")) {
+                page.options.push_back(entry);
+            }
+        }
+        pages.push_back(std::move(page));
     }
-    names.emplace_back(selftest::name);
-    return list_of(names, "or");
+    return manual_page(pages, shared);
 }
 
 }  // namespace
@@ -196,7 +207,12 @@ std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> 
 
     Arguments given;
     CommonOptions options;
-    add_commands(app, given, options);
+    const std::vector<Command> commands = all_commands();
+    for (const Command& command : commands) {
+        add_command(app, command, given, options);
+    }
+    bool wants_manual = false;
+    app.add_flag("--man", wants_manual)->group("");
     app.footer(
         "Exit codes: 0 right, 1 wrong or hung, 2 could not judge.\n"
         "For a command's options: gpudiag COMMAND --help\n");
@@ -209,21 +225,26 @@ std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> 
         return Reply{text.str()};
     } catch (const CLI::ExtrasError&) {
         const std::string extra = app.remaining(true).empty() ? "" : app.remaining(true).front();
-        throw UsageError(app.get_subcommands().empty()
-                             ? fmt::format("'{}' is not a command: try {}", extra, command_names())
-                             : fmt::format("'{}' is not an option of {}: see --help", extra,
-                                           app.get_subcommands().front()->get_name()));
+        throw UsageError(
+            app.get_subcommands().empty()
+                ? fmt::format("'{}' is not a command: {}", extra, suggestion_for(extra))
+                : fmt::format("'{}' is not an option of {}: see --help", extra,
+                              app.get_subcommands().front()->get_name()));
     } catch (const CLI::ParseError& error) {
         throw UsageError(error.what());
     }
-    if (app.get_subcommands().empty()) {
-        throw UsageError(fmt::format("name a command: {}; or see --help", command_names()));
+    if (wants_manual) {
+        return Reply{manual_of(app, commands)};
     }
-
-    const std::string name = app.get_subcommands().front()->get_name();
-    Invocation invocation = name == selftest::name
-                                ? make_selftest_invocation(options)
-                                : make_invocation(find_check(name), given, options);
+    if (app.get_subcommands().empty()) {
+        throw UsageError(fmt::format("name a command: {}; or see --help", suggestion_for("")));
+    }
+    const Command& command =
+        *std::ranges::find(commands, app.get_subcommands().front()->get_name(), &Command::name);
+    if (!options.device && !command.default_device.empty()) {
+        options.device = command.default_device;
+    }
+    Invocation invocation = command.invoke(given, options);
     invocation.command = "gpudiag";
     for (const std::string& argument : arguments) {
         invocation.command += " " + shell_word(argument);

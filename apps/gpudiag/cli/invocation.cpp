@@ -11,6 +11,7 @@
 #include "checks/core/station.hpp"
 #include "checks/files/file_store.hpp"
 #include "checks/files/whole_file.hpp"
+#include "checks/report/report.hpp"
 #include "checks/selftest/selftest.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/runtime/gpus.hpp"
@@ -121,10 +122,10 @@ std::string read_export(const std::string& option_name, const std::optional<std:
     });
 }
 
-std::vector<std::string> devices_for(const Job& job, const CommonOptions& options) {
+std::vector<std::string> devices_for(const Job& job, const std::string& list) {
     const bool judges_files = job.what.source == Source::result_files;
     // A bad list is refused even where no device is needed.
-    const auto devices = option("--device", options.device.value_or("0"), read_devices);
+    const auto devices = option("--device", list, read_devices);
     const auto readers = std::ranges::count(job.what.params.files(), standard_input);
     if (readers > 1 || (readers == 1 && !judges_files &&
                         (devices.size() > 1 || devices.front() == all_selector))) {
@@ -133,22 +134,9 @@ std::vector<std::string> devices_for(const Job& job, const CommonOptions& option
     return judges_files ? std::vector{std::string(file_selector)} : devices;
 }
 
-/// What was read must not be written over.
-void protect_inputs(const Invocation& invocation) {
-    for (const std::string& input : invocation.jobs.front().what.params.files()) {
-        for (const OutputFile& output : invocation.outputs) {
-            if (std::error_code missing; fs::equivalent(input, output.path, missing)) {
-                throw UsageError(
-                    fmt::format("--output: '{}' is also an input", output.path.string()));
-            }
-        }
-    }
-}
-
-Invocation invocation_of(const std::vector<Job>& jobs, const CommonOptions& options) {
+/// All that is about output. The `inputs` must not be written over.
+Invocation output_of(const CommonOptions& options, const std::vector<std::string>& inputs) {
     Invocation invocation{
-        .jobs = jobs,
-        .devices = devices_for(jobs.front(), options),
         .format = options.json ? Format::json : option("--format", options.format, read_format),
         .plot = read_export("--plot", options.plot, ".svg"),
         .samples = read_export("--samples", options.samples, ".csv"),
@@ -159,8 +147,25 @@ Invocation invocation_of(const std::vector<Job>& jobs, const CommonOptions& opti
     }
     for (const std::string& path : options.outputs) {
         invocation.outputs.push_back(option("--output", path, read_output));
+        for (const std::string& input : inputs) {
+            if (std::error_code missing; fs::equivalent(input, path, missing)) {
+                throw UsageError(fmt::format("--output: '{}' is also an input", path));
+            }
+        }
     }
-    protect_inputs(invocation);
+    return invocation;
+}
+
+Invocation invocation_of(const std::vector<Job>& jobs, const CommonOptions& options) {
+    const auto devices = devices_for(jobs.front(), options.device.value_or("0"));
+    Invocation invocation = output_of(options, jobs.front().what.params.files());
+    invocation.jobs = jobs;
+    invocation.devices = devices;
+    if (options.expect_gpus) {
+        invocation.expected_gpus =
+            option("--expect-gpus", *options.expect_gpus,
+                   [](const auto& text) { return parse_count(text, {.most = most_devices}); });
+    }
     // Last, since it makes a folder.
     if (options.save) {
         const std::string folder = option("--save", *options.save, read_save_folder);
@@ -180,10 +185,33 @@ Invocation make_invocation(const Descriptor& check, const Arguments& arguments,
     if (check.conclude != nullptr) {
         invocation.conclude = check.conclude;
     }
+    invocation.view = check.group == Group::reports ? View::setup : View::check;
     return invocation;
 }
 
-Invocation make_selftest_invocation(const CommonOptions& options) {
+Invocation make_report_invocation(const Arguments& arguments, const CommonOptions& options) {
+    const Params params(report::parameters(), arguments);
+    Invocation invocation = invocation_of(report::plan(params, read_settings(options)), options);
+    invocation.conclude = [params](std::vector<Result>& results) {
+        return report::conclude(params, results);
+    };
+    invocation.view = View::report;
+    if (options.outputs.empty()) {
+        invocation.new_report = "gpudiag-report.md";
+    }
+    return invocation;
+}
+
+Invocation make_merge_invocation(const Arguments& arguments, const CommonOptions& options) {
+    Invocation invocation = output_of(options, options.files);
+    invocation.merging = {.files = options.files,
+                          .by_node = Params(merge::parameters(), arguments).flag("nodes"),
+                          .identify = options.identify};
+    invocation.view = View::fleet;
+    return invocation;
+}
+
+Invocation make_selftest_invocation(const Arguments& /*arguments*/, const CommonOptions& options) {
     Invocation invocation = invocation_of(selftest::plan(read_settings(options)), options);
     invocation.conclude = [](std::vector<Result>& results) {
         results = selftest::grade(results);

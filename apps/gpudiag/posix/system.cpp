@@ -12,6 +12,8 @@
 #include <iomanip>
 #include <map>
 
+#include "kernels/base/text.hpp"
+
 namespace gpudiag {
 namespace {
 
@@ -19,9 +21,11 @@ constexpr auto arithmetic_overrides =
     std::to_array({"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION",
                    "CUBLAS_EMULATE_DOUBLE_PRECISION", "CUBLAS_EMULATION_STRATEGY"});
 
-constexpr auto other_variables =
-    std::to_array({"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_LAUNCH_BLOCKING",
-                   "CUDA_MODULE_LOADING", "CUDA_FORCE_PTX_JIT", "CUBLAS_WORKSPACE_CONFIG"});
+constexpr auto other_variables = std::to_array(
+    {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING",
+     "CUDA_FORCE_PTX_JIT", "CUDA_DISABLE_PTX_JIT", "CUDA_CACHE_DISABLE",
+     "CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "CUBLAS_WORKSPACE_CONFIG",
+     "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES"});
 
 /// "Ubuntu 24.04"
 std::string distribution() {
@@ -36,6 +40,19 @@ std::string distribution() {
     return fields.contains("VERSION_ID") ? name + " " + fields["VERSION_ID"] : name;
 }
 
+/// "AMD EPYC 9654, 192 threads". Arm's kernels name no model.
+std::string processor(const std::string& architecture) {
+    std::string model = architecture;
+    std::ifstream file("/proc/cpuinfo");
+    for (std::string line; model == architecture && std::getline(file, line);) {
+        if (const std::size_t colon = line.find(": ");
+            line.starts_with("model name") && colon != std::string::npos) {
+            model = line.substr(colon + 2);
+        }
+    }
+    return model + ", " + count_of(sysconf(_SC_NPROCESSORS_ONLN), "thread");
+}
+
 std::string variable(const char* name) {
     const char* const value = std::getenv(name);
     return value != nullptr ? value : "";
@@ -48,6 +65,7 @@ Environment describe_system() {
     if (utsname system{}; uname(&system) == 0) {
         facts["kernel"] = system.release;
         facts["host"] = system.nodename;
+        facts["cpu"] = processor(system.machine);
     }
     const auto report = [&](const char* name) {
         if (std::getenv(name) != nullptr) {
@@ -60,6 +78,11 @@ Environment describe_system() {
 }
 
 void clear_arithmetic_overrides() { std::ranges::for_each(arithmetic_overrides, unsetenv); }
+
+bool has_arithmetic_overrides() {
+    return std::ranges::any_of(arithmetic_overrides,
+                               [](const char* name) { return std::getenv(name) != nullptr; });
+}
 
 bool is_arithmetic_override(const std::string& name) {
     return std::ranges::find(arithmetic_overrides, name) != arithmetic_overrides.end();

@@ -8,11 +8,13 @@
 
 namespace gpudiag {
 
-/// The distribution, the kernel, the host's name, and those variables of a fixed list that are set.
+/// The distribution, kernel, CPU and host's name, and those variables of a fixed list that are set.
 Environment describe_system();
 
 /// Unsets the variables that change cuBLAS's arithmetic behind a program's back.
 void clear_arithmetic_overrides();
+
+bool has_arithmetic_overrides();
 
 /// Whether a key of `describe_system` is one of those.
 bool is_arithmetic_override(const std::string& name);

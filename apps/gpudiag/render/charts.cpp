@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "apps/gpudiag/render/layout.hpp"
+#include "kernels/base/range.hpp"
 #include "kernels/base/text.hpp"
 
 namespace gpudiag {
@@ -17,21 +19,39 @@ double exponent_of(double value) { return std::log10(std::max(value, smallest_sh
 
 }  // namespace
 
-LogAxis::LogAxis(const Series& series)
-    : lowest(static_cast<int>(std::floor(exponent_of(std::ranges::min(series.median))))),
-      highest(std::max(lowest + 1,
-                       static_cast<int>(std::ceil(exponent_of(std::ranges::max(series.peak)))))) {}
+double tick_step(double end, int most) {
+    const double power = std::pow(10.0, std::floor(std::log10(end / most)));
+    for (const double multiple : {1, 2, 5}) {
+        if (end <= most * multiple * power) {
+            return multiple * power;
+        }
+    }
+    return 10 * power;
+}
 
-double LogAxis::place_of(double value) const {
-    return (exponent_of(value) - lowest) / (highest - lowest);
+Axis::Axis(const Series& series) : logarithmic(series.logarithmic) {
+    const double least = std::ranges::min(series.curves.front().y);
+    const double most = std::ranges::max(series.curves.back().y);
+    const double step = tick_step(most > 0 ? most : 4, 4);
+    const auto tick = [&](double index) {
+        return logarithmic ? std::pow(10.0, std::floor(exponent_of(least)) + index) : index * step;
+    };
+    while (ticks.size() < 2 || ticks.back() < most) {
+        ticks.push_back(tick(static_cast<double>(ticks.size())));
+    }
+}
+
+double Axis::place_of(double value) const {
+    const auto scaled = [&](double number) { return logarithmic ? exponent_of(number) : number; };
+    return (scaled(value) - scaled(ticks.front())) / (scaled(ticks.back()) - scaled(ticks.front()));
 }
 
 std::vector<std::string> chart(const Series& series, std::size_t width) {
     constexpr std::size_t margin = 8;
-    const LogAxis axis(series);
-    const int decades = axis.highest - axis.lowest;
-    const int rows_per_decade = std::max(1, 8 / decades);
-    const int top = decades * rows_per_decade;
+    const Axis axis(series);
+    const auto steps = static_cast<int>(axis.ticks.size()) - 1;
+    const int rows_per_step = std::max(1, 8 / steps);
+    const int top = steps * rows_per_step;
     const std::size_t columns = width - margin;
     const double end = std::max(series.x.back(), smallest_shown);
 
@@ -42,14 +62,19 @@ std::vector<std::string> chart(const Series& series, std::size_t width) {
                 .at(std::lround(series.x[i] / end * static_cast<double>(columns - 1))) = symbol;
         }
     };
-    mark(series.peak, '.');
-    mark(series.median, '#');
+    mark(series.curves.back().y, '.');
+    mark(series.curves.front().y, '#');
 
-    std::vector<std::string> lines{series.y_label + " (# median, . slowest)"};
+    std::vector<std::string> lines{series.y_label};
+    if (series.curves.size() > 1) {
+        lines.front() +=
+            fmt::format(" (# {}, . {})", series.curves.front().name, series.curves.back().name);
+    }
     for (int row = 0; row <= top; ++row) {
-        const int exponent = axis.highest - (row / rows_per_decade);
         const std::string label =
-            row % rows_per_decade == 0 ? fmt::format("{:g}", std::pow(10.0, exponent)) : "";
+            row % rows_per_step == 0
+                ? fmt::format("{:g}", axis.ticks.at(steps - (row / rows_per_step)))
+                : "";
         lines.push_back(fmt::format("{:>{}} |{}", label, margin - 2,
                                     rows[row].substr(0, rows[row].find_last_not_of(' ') + 1)));
     }
@@ -79,16 +104,22 @@ std::vector<std::string> chart(const Histogram& histogram, std::size_t width) {
 std::vector<std::string> chart(const Grid& grid, std::size_t width) {
     constexpr std::string_view symbols = ".-#!";
     std::vector<std::string> lines;
-    for (const std::vector<int>& row : grid.rows) {
-        std::string& line = lines.emplace_back();
-        std::ranges::transform(row, std::back_inserter(line),
-                               [&](int cell) { return symbols.at(cell); });
-        line.resize(std::min(line.size(), width));
+    const std::size_t margin =
+        grid.labels.empty() ? 0 : width_of(std::ranges::max(grid.labels, {}, width_of)) + 2;
+    const std::size_t step = ceil_div(grid.rows.front().size(), width - margin);
+    for (std::size_t i = 0; i < grid.rows.size(); ++i) {
+        const std::span row(grid.rows[i]);
+        std::string& line =
+            lines.emplace_back(grid.labels.empty() ? "" : padded(grid.labels[i], margin));
+        for (std::size_t j = 0; j < row.size(); j += step) {
+            line += symbols.at(std::ranges::max(row.subspan(j, std::min(step, row.size() - j))));
+        }
     }
     std::string& legend = lines.emplace_back();
     for (std::size_t i = 0; i < grid.legend.size(); ++i) {
         legend += fmt::format("{}{} {}", i == 0 ? "" : "   ", symbols.at(i), grid.legend[i]);
     }
+    legend += step > 1 ? fmt::format("   (the worst of {})", step) : "";
     return lines;
 }
 

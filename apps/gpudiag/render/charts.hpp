@@ -8,16 +8,19 @@
 /// Details that are pictures, as lines for a terminal.
 namespace gpudiag {
 
-/// An axis on which equal ratios are equal steps, between powers of ten.
-struct LogAxis {
-    explicit LogAxis(const Series& series);
+/// The upright axis of a series: from 0, or between powers of ten if it is logarithmic.
+struct Axis {
+    explicit Axis(const Series& series);
 
-    int lowest = 0;  ///< Exponents.
-    int highest = 1;
+    bool logarithmic = false;
+    std::vector<double> ticks;  ///< Evenly spaced, with one at each end.
 
     /// From 0 to 1.
     [[nodiscard]] double place_of(double value) const;
 };
+
+/// 1, 2 or 5 times a power of ten, of which at most `most` reach from 0 to `end`.
+double tick_step(double end, int most);
 
 /// Each is at most `width` columns wide.
 std::vector<std::string> chart(const Series& series, std::size_t width);

@@ -29,37 +29,39 @@ std::string verbatim(std::string_view lines) {
     return block;
 }
 
-std::string results_table(const Record& record) {
+std::string results_table(std::span<const Result> results) {
     std::string table = "\n| Verdict | Check | Case | Device | Summary |\n|---|---|---|---|---|\n";
-    for (const Result& result : record.results) {
+    for (const Result& result : results) {
         table += fmt::format("| {}{} | {} | {} | {} | {} |\n", shout(result.verdict),
                              result.injected ? " (injected " + escaped(*result.injected) + ")" : "",
-                             escaped(result.title), escaped(result.case_name),
+                             escaped(result.title),
+                             result.case_name == result.check ? "" : escaped(result.case_name),
                              device_label(result.device), escaped(result.summary));
     }
     return table;
 }
 
-std::string findings(const Record& record) {
+std::string findings(const Record& record, View view) {
     std::string text;
-    for (const auto& [result, finding] : explanations_of(record)) {
+    for (const auto& [result, finding] : explanations_of(record, view)) {
         text += fmt::format("\n**{} on {}: {}**\n\n{}\n", escaped(case_label(*result)),
                             device_label(result->device), cause_phrase(*finding),
                             escaped(finding->evidence));
         if (!finding->advice.empty()) {
             text += fmt::format("\nTry: {}\n", escaped(finding->advice));
         }
-        text += verbatim(wrapped_command(result->reproduce, 0));
+        text += result->reproduce.empty() ? "" : verbatim(wrapped_command(result->reproduce, 0));
     }
     return text;
 }
 
-std::string details(const Record& record) {
+/// Those of the set-up, or all the others.
+std::string details(std::span<const Result> results, bool of_setup) {
     std::string text;
-    for (const Result& result : record.results) {
+    for (const Result& result : results) {
         std::string lines;
         for (const Detail& detail : result.details) {
-            lines += detail.verbose ? "" : drawn(detail, 0);
+            lines += !detail.verbose && detail.setup == of_setup ? drawn(detail, 0) : "";
         }
         if (!lines.empty()) {
             text += fmt::format("\nDetails of {} on {}:\n{}", escaped(result.case_name),
@@ -71,26 +73,28 @@ std::string details(const Record& record) {
 
 }  // namespace
 
-std::string render_markdown(const Record& record) {
+std::string render_markdown(const Record& record, View view) {
     std::string text =
         fmt::format("### gpudiag: {} {}\n", shout(record.verdict), closing_words(record));
-    for (auto result = record.results.begin(); result != record.results.end(); ++result) {
-        if (result == record.results.begin() || result->device != std::prev(result)->device) {
-            text += fmt::format("\n{}\n", escaped(device_heading(result->device)));
-        }
-    }
     for (const auto& paragraphs : {record.conclusion, overrides_of(record)}) {
         for (const std::string& paragraph : paragraphs) {
             text += fmt::format("\n{}\n", escaped(paragraph));
         }
     }
-    text += results_table(record) + findings(record) + details(record);
+    for (auto result = record.results.begin();
+         view != View::fleet && result != record.results.end(); ++result) {
+        if (result == record.results.begin() || result->device != std::prev(result)->device) {
+            text += fmt::format("\n{}\n", escaped(device_heading(result->device)));
+        }
+    }
+    const std::vector<Result> rows = view == View::report ? folded(record.results) : record.results;
+    text += results_table(rows) + findings(record, view) + details(rows, false);
     text += fmt::format("\n<details><summary>Set-up</summary>\n\n- gpudiag: {}\n- command: {}\n",
                         escaped(record.version), escaped(record.command));
     for (const auto& [name, value] : record.environment) {
         text += fmt::format("- {}: {}\n", escaped(name), escaped(value));
     }
-    return text + "\n</details>\n";
+    return text + details(record.results, true) + "\n</details>\n";
 }
 
 }  // namespace gpudiag

@@ -46,8 +46,25 @@ std::vector<std::string> overrides_of(const Record& record) {
     return sentences;
 }
 
-std::string case_label(const Result& result) {
-    return result.case_name == result.check ? result.check : result.check + " " + result.case_name;
+std::vector<Result> folded(std::span<const Result> results) {
+    std::vector<Result> rows;
+    for (const Result& result : results) {
+        const auto passes_alike = [&](const Result& other) {
+            return other.verdict == Verdict::pass && other.check == result.check &&
+                   other.device == result.device;
+        };
+        if (result.verdict != Verdict::pass) {
+            rows.push_back(result);
+        } else if (&*std::ranges::find_if(results, passes_alike) == &result) {
+            Result& row = rows.emplace_back(result);
+            row.details.clear();
+            if (const auto cases = std::ranges::count_if(results, passes_alike); cases > 1) {
+                row.case_name = row.check;
+                row.summary = fmt::format("right in {} cases", cases);
+            }
+        }
+    }
+    return rows;
 }
 
 std::string device_label(const DeviceId& device) {
@@ -98,7 +115,7 @@ std::string closing_words(const Record& record) {
         std::ranges::any_of(record.results, injected) ? ", with an injected fault" : "");
 }
 
-std::vector<Explanation> explanations_of(const Record& record) {
+std::vector<Explanation> explanations_of(const Record& record, View view) {
     std::vector<Explanation> all;
     for (const Result& result : record.results) {
         for (const Finding& finding : result.findings) {
@@ -106,7 +123,9 @@ std::vector<Explanation> explanations_of(const Record& record) {
                 finding.cause == Cause::rounding && result.is_right() &&
                 (!record.conclusion.empty() || record.verdict > Verdict::warn);
             const bool row_says_all =
-                finding.cause == Cause::unsupported && record.verdict != Verdict::skip;
+                (finding.cause == Cause::unsupported && record.verdict != Verdict::skip) ||
+                (view == View::report && result.verdict <= Verdict::pass &&
+                 finding.cause != Cause::flush_to_zero);
             if (!told_elsewhere && !row_says_all) {
                 all.push_back({&result, &finding});
             }
@@ -121,7 +140,8 @@ std::vector<Explanation> explanations_of(const Record& record) {
     for (const Explanation& next : all) {
         const auto repeats = [&](const Explanation& told) {
             return told.finding->cause == next.finding->cause &&
-                   told.result->device == next.result->device;
+                   told.result->device == next.result->device &&
+                   (view != View::fleet || told.result == next.result);
         };
         if (std::ranges::none_of(distinct, repeats)) {
             distinct.push_back(next);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "apps/gpudiag/render/formats.hpp"
 #include "checks/core/result.hpp"
 
 /// The words that all formats for people share.
@@ -18,8 +19,8 @@ std::vector<std::string> software_of(const Record& record);
 /// Sentences on settings that were found in the environment and set aside.
 std::vector<std::string> overrides_of(const Record& record);
 
-/// "matmul cublas fp32"; the check alone where it is its only case.
-std::string case_label(const Result& result);
+/// The results with the passes of one check on one device made into one, and without their details.
+std::vector<Result> folded(std::span<const Result> results);
 
 /// "GPU 0", "CPU control" or "your files"
 std::string device_label(const DeviceId& device);
@@ -40,7 +41,7 @@ struct Explanation {
 };
 
 /// The findings worth telling, from the worst result down, with each cause once for a device.
-std::vector<Explanation> explanations_of(const Record& record);
+std::vector<Explanation> explanations_of(const Record& record, View view);
 
 /// The text with control characters written as \xNN, so that it cannot steer a terminal.
 std::string printable(std::string_view text);

@@ -2,32 +2,38 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "apps/gpudiag/posix/system.hpp"
+#include "apps/gpudiag/render/phrases.hpp"
 
 namespace gpudiag {
-namespace {
-
-constexpr const char* erase_line = "\r\x1b[K";
-
-}  // namespace
 
 StatusLine::StatusLine(bool wanted) : enabled_(wanted && is_terminal(stderr)) {}
 
-StatusLine::~StatusLine() {
-    if (shown_) {
-        std::cerr << erase_line;
-    }
+StatusLine::~StatusLine() { std::cerr << eraser(); }
+
+/// Goes up to the first line, and clears all from there on.
+std::string StatusLine::eraser() const {
+    return lines_shown_ == 0 ? "" : fmt::format("\x1b[{}F\x1b[J", lines_shown_);
 }
 
-void StatusLine::show(const std::string& status) {
+void StatusLine::show(std::span<const Status> statuses) {
     const Seconds now = running_.elapsed();
-    if (enabled_ && now >= next_update_ && !status.empty()) {
-        std::cerr << fmt::format("{}{:.0f} s  {:.70}", erase_line, now.count(), status);
-        next_update_ = now + Seconds(0.1);
-        shown_ = true;
+    if (!enabled_ || now < next_update_) {
+        return;
     }
+    // What has scrolled off the screen, or has wrapped, could not be erased.
+    constexpr std::size_t most_lines = 16;
+    std::string text = eraser() + "\x1b[?7l";
+    lines_shown_ = std::min(statuses.size(), most_lines);
+    for (const auto& [device, line] : statuses.first(lines_shown_)) {
+        text +=
+            fmt::format("{:.0f} s  {}  {}\n", now.count(), device_label(device), printable(line));
+    }
+    std::cerr << text + "\x1b[?7h";
+    next_update_ = now + Seconds(0.1);
 }
 
 }  // namespace gpudiag

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <span>
 #include <string>
 
+#include "apps/gpudiag/supervisor/supervisor.hpp"
 #include "kernels/base/time.hpp"
 
 namespace gpudiag {
 
-/// One line of progress on standard error, if that is a terminal. It is erased with this object.
+/// A line of progress for each device on standard error, if that is a terminal. It is erased with
+/// this object.
 class StatusLine {
 public:
     explicit StatusLine(bool wanted);
@@ -14,11 +17,13 @@ public:
     StatusLine& operator=(const StatusLine&) = delete;
     ~StatusLine();
 
-    void show(const std::string& status);
+    void show(std::span<const Status> statuses);
 
 private:
+    [[nodiscard]] std::string eraser() const;
+
     bool enabled_;
-    bool shown_ = false;
+    std::size_t lines_shown_ = 0;
     Stopwatch running_;
     Seconds next_update_{0.5};  ///< A run that is over by then shows none.
 };

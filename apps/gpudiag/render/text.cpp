@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "apps/gpudiag/render/formats.hpp"
 #include "apps/gpudiag/render/layout.hpp"
@@ -53,56 +54,94 @@ Detail metrics_table(const Result& result) {
     return {.content = std::move(table)};
 }
 
-/// Results that share a device and a heading.
-std::string group_text(std::span<const Result> group, TextStyle style) {
+/// A row for each result, under the name that `label_of` gives it.
+std::string rows_text(std::span<const Result> group, TextStyle style,
+                      const std::function<std::string(const Result&)>& label_of) {
+    constexpr std::size_t widest_label = 32;
     std::size_t verdict_width = 0;
     std::size_t label_width = 0;
     for (const Result& result : group) {
-        const std::size_t label = width_of(row_label(result));
+        const std::size_t label = width_of(label_of(result));
         verdict_width = std::max(verdict_width, name_of(result.verdict).size());
-        label_width = std::max(label_width, label > 0 ? label + 3 : 0);
+        label_width = std::max(label_width, label > 0 && label <= widest_label ? label + 3 : 0);
     }
-    const std::size_t taken = 2 + verdict_width + 2 + label_width;
+    const std::size_t margin = 2 + verdict_width + 2;
+    const std::size_t taken = margin + label_width;
     const bool verbose = style.verbosity == Verbosity::verbose;
-    std::string text = heading(group.front());
+    const bool with_setup = verbose || style.view == View::setup;
+    std::string text;
     for (const Result& result : group) {
+        const std::string label = label_of(result);
         text += fmt::format("  {}  {}{}", painted(result.verdict, verdict_width, style),
-                            padded(row_label(result), label_width),
+                            width_of(label) <= widest_label
+                                ? padded(label, label_width)
+                                : wrapped(label, margin, margin) + padded("", taken),
                             wrapped(result.summary, taken, taken));
         for (const Detail& detail : result.details) {
-            text += !detail.verbose || verbose ? drawn(detail, detail_indent) : "";
+            text += (verbose || !detail.verbose) && (with_setup || !detail.setup)
+                        ? drawn(detail, detail_indent)
+                        : "";
         }
         text += verbose ? drawn(metrics_table(result), detail_indent) : "";
     }
     return text;
 }
 
+std::string full_label(const Result& result) {
+    return printable(case_label(result) +
+                     (result.injected ? " (INJECTED " + *result.injected + ")" : ""));
+}
+
 std::string results_text(std::span<const Result> results, TextStyle style) {
+    const bool by_device = style.view != View::fleet;
+    const bool by_title = style.view != View::report;
     std::string text;
     for (auto begin = results.begin(); begin != results.end();) {
         const auto end = std::find_if(begin, results.end(), [&](const Result& result) {
-            return result.device != begin->device || result.title != begin->title;
+            return (by_device && result.device != begin->device) ||
+                   (by_title &&
+                    (result.title != begin->title || result.injected != begin->injected));
         });
-        if (begin == results.begin() || begin->device != std::prev(begin)->device) {
+        if (by_device && (begin == results.begin() || begin->device != std::prev(begin)->device)) {
             text += (begin == results.begin() ? "" : "\n") +
                     wrapped(device_heading(begin->device), 0, 2);
         }
-        text += "\n" + group_text({begin, end}, style);
+        const auto own_name = [](const Result& result) { return printable(result.case_name); };
+        text += "\n" + (by_title ? heading(*begin) : "");
+        text += by_device ? rows_text({begin, end}, style, by_title ? row_label : full_label)
+                          : rows_text({begin, end}, style, own_name);
         begin = end;
     }
     return text;
 }
 
+std::string system_text(const Environment& environment) {
+    std::size_t widest = 0;
+    for (const auto& [name, value] : environment) {
+        widest = std::max(widest, width_of(name));
+    }
+    std::string text = "\nThe system\n";
+    for (const auto& [name, value] : environment) {
+        text += "  " + padded(name, widest + 2) + wrapped(value, widest + 4, widest + 4);
+    }
+    return text;
+}
+
 /// Each result that has something to explain gets its causes, one thing to try and its command.
-std::string explanations_text(const Record& record) {
-    const std::vector<Explanation> explanations = explanations_of(record);
+std::string explanations_text(const Record& record, View view) {
+    const std::vector<Explanation> explanations = explanations_of(record, view);
     const bool several_devices = record.results.front().device != record.results.back().device;
     std::string text;
     for (auto begin = explanations.begin(); begin != explanations.end();) {
         const Result& result = *begin->result;
         const auto end = std::find_if(begin, explanations.end(),
                                       [&](const Explanation& e) { return e.result != &result; });
-        const std::string where = several_devices ? " on " + device_label(result.device) : "";
+        std::string where = view == View::report ? " in " + result.check : "";
+        if (view == View::fleet) {
+            where = " on " + result.case_name;
+        } else if (several_devices) {
+            where += " on " + device_label(result.device);
+        }
         const bool went_wrong = result.verdict != Verdict::pass && result.verdict != Verdict::skip;
         text += "\n";
         for (auto next = begin; next != end; ++next) {
@@ -118,7 +157,8 @@ std::string explanations_text(const Record& record) {
         if (!begin->finding->advice.empty()) {
             text += wrapped("Try: " + begin->finding->advice, 0, 2);
         }
-        if (went_wrong && (result.verdict != Verdict::error || result.injected)) {
+        if (went_wrong && !result.reproduce.empty() &&
+            (result.verdict != Verdict::error || result.injected)) {
             constexpr std::string_view label = "Reproduce: ";
             text.append(label).append(wrapped_command(result.reproduce, label.size()));
         }
@@ -146,7 +186,13 @@ std::string render_text(const Record& record, TextStyle style) {
         return quiet_text(record, style);
     }
     std::string text = wrapped(fmt::format("{}", fmt::join(software_of(record), " · ")), 0, 2);
-    text += results_text(record.results, style) + explanations_text(record);
+    if (style.view == View::report && style.verbosity == Verbosity::verbose) {
+        style.view = View::setup;
+    }
+    text +=
+        results_text(style.view == View::report ? folded(record.results) : record.results, style);
+    text += style.view == View::setup ? system_text(record.environment) : "";
+    text += explanations_text(record, style.view);
     for (const auto& paragraphs : {record.conclusion, overrides_of(record)}) {
         for (const std::string& paragraph : paragraphs) {
             text += "\n" + wrapped(paragraph);

@@ -19,8 +19,7 @@ constexpr double right = width - 24;
 constexpr double top = 76;
 constexpr double bottom = panel_height - 44;
 
-constexpr std::string_view median_colour = "#0b5cad";
-constexpr std::string_view peak_colour = "#e08a1e";
+constexpr auto curve_colours = std::to_array<std::string_view>({"#0b5cad", "#e08a1e"});
 
 std::string text_at(double x, double y, std::string_view text, std::string_view style = "") {
     return fmt::format("<text x='{:.1f}' y='{:.1f}' {}>{}</text>\n", x, y, style, xml_text(text));
@@ -34,19 +33,8 @@ std::string dot(double x, double y, std::string_view colour) {
     return fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='2' fill='{}'/>\n", x, y, colour);
 }
 
-/// 1, 2 or 5 times a power of ten, for at most ten ticks.
-double tick_step(double end) {
-    const double power = std::pow(10.0, std::floor(std::log10(end)) - 1);
-    for (const double multiple : {1, 2, 5}) {
-        if (end / (multiple * power) <= 10) {
-            return multiple * power;
-        }
-    }
-    return 10 * power;
-}
-
 std::string panel(const Result& result, const Series& series) {
-    const LogAxis axis(series);
+    const Axis axis(series);
     const double end = std::max(series.x.back(), 1e-6);
     const auto x_of = [&](double x) { return left + ((right - left) * x / end); };
     const auto y_of = [&](double y) { return bottom - ((bottom - top) * axis.place_of(y)); };
@@ -60,25 +48,29 @@ std::string panel(const Result& result, const Series& series) {
                 "font-weight='bold'");
     svg += text_at(left, 42, fmt::format("{}: {}", shout(result.verdict), result.summary));
     svg += text_at(left, top - 10, series.y_label, "fill='#555'");
-    svg += dot(right - 150, top - 14, median_colour) + text_at(right - 142, top - 10, "median") +
-           dot(right - 64, top - 14, peak_colour) + text_at(right - 56, top - 10, "slowest");
-    for (int exponent = axis.lowest; exponent <= axis.highest; ++exponent) {
-        const double value = std::pow(10.0, exponent);
+    for (const double value : axis.ticks) {
         svg += rule(left, y_of(value), right, y_of(value)) +
                text_at(left - 8, y_of(value) + 4, fmt::format("{:g}", value), "text-anchor='end'");
     }
-    for (int tick = 0; tick * tick_step(end) <= end; ++tick) {
-        const double value = tick * tick_step(end);
+    const double step = tick_step(end, 10);
+    for (int tick = 0; tick * step <= end; ++tick) {
+        const double value = tick * step;
         svg +=
             rule(x_of(value), top, x_of(value), bottom) +
             text_at(x_of(value), bottom + 17, fmt::format("{:g}", value), "text-anchor='middle'");
     }
-    svg += text_at((left + right) / 2, bottom + 35, series.x_label + " (the gaps are the pauses)",
+    svg += text_at((left + right) / 2, bottom + 35, series.x_label,
                    "text-anchor='middle' fill='#555'");
-    for (const auto& [values, colour] :
-         {std::pair{&series.peak, peak_colour}, {&series.median, median_colour}}) {
+    // The first curve is drawn last, on top.
+    for (std::size_t curve = series.curves.size(); curve-- > 0;) {
+        const auto& [name, values] = series.curves[curve];
+        const std::string_view colour = curve_colours.at(curve);
+        const double key = right - (80.0 * static_cast<double>(series.curves.size() - curve));
+        svg += series.curves.size() > 1
+                   ? dot(key, top - 14, colour) + text_at(key + 8, top - 10, name)
+                   : "";
         for (std::size_t i = 0; i < series.x.size(); ++i) {
-            svg += dot(x_of(series.x[i]), y_of((*values)[i]), colour);
+            svg += dot(x_of(series.x[i]), y_of(values[i]), colour);
         }
     }
     return svg;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "apps/gpudiag/posix/system.hpp"
 #include "apps/gpudiag/supervisor/mishaps.hpp"
 #include "checks/core/station.hpp"
 
@@ -54,7 +55,7 @@ void Lane::step(Seconds elapsed) {
         if (phase_ == Phase::working) {
             supervise_work(elapsed);
         } else if (phase_ == Phase::asking && in_phase_ > time_to_answer) {
-            report_missed_deadline(std::nullopt);
+            report_missed_deadline();
         }
         if (phase_ == Phase::leaving && (worker_->ending() || in_phase_ > time_to_leave)) {
             if (!worker_->ending() && !results_.back().is_right()) {
@@ -71,8 +72,12 @@ void Lane::step(Seconds elapsed) {
 }
 
 void Lane::start_worker() {
-    const auto end = std::find_if(queue_.begin() + 1, queue_.end(),
-                                  [](const Job& job) { return job.what.fresh_worker; });
+    // A library reads its variables once, so one process cannot have them both set and cleared.
+    const bool has_overrides = has_arithmetic_overrides();
+    const auto end = std::find_if(queue_.begin() + 1, queue_.end(), [&](const Job& job) {
+        return job.what.fresh_worker ||
+               (has_overrides && job.what.users_arithmetic != queue_.front().what.users_arithmetic);
+    });
     const Assignment assignment{
         .selectors = {selector_}, .host = host_, .jobs = {queue_.begin(), end}};
     assigned_ = assignment.jobs.size();
@@ -95,9 +100,9 @@ void Lane::enter(Phase phase) {
 void Lane::handle(const Event& event) {
     if (const auto* learned = std::get_if<event::Learned>(&event)) {
         environment_.insert(learned->facts.begin(), learned->facts.end());
-    } else if (const auto* neighbours = std::get_if<event::Neighbours>(&event)) {
+    } else if (const auto* circumstances = std::get_if<event::Circumstances>(&event)) {
         if (phase_ == Phase::asking) {
-            report_missed_deadline(neighbours->processes);
+            report_missed_deadline(*circumstances);
         }
     } else if (phase_ != Phase::working) {
         return;  // What comes after a missed deadline does not undo it.
@@ -105,6 +110,8 @@ void Lane::handle(const Event& event) {
         watch_.enter(*stage);
     } else if (const auto* opened = std::get_if<event::Opened>(&event)) {
         device_ = opened->device;
+    } else if (const auto* interim = std::get_if<Interim>(&event)) {
+        interim_ = *interim;
     } else if (const auto* refused = std::get_if<event::Refused>(&event)) {
         throw UsageError(refused->reason);
     } else if (const auto* finished = std::get_if<event::Finished>(&event)) {
@@ -128,9 +135,10 @@ void Lane::supervise_work(Seconds elapsed) {
     }
 }
 
-void Lane::report_missed_deadline(std::optional<unsigned> neighbours) {
+void Lane::report_missed_deadline(const event::Circumstances& circumstances) {
     const Standing overdue = watch_.overdue().value_or(Standing{});
-    const Result result = mishap::missed_deadline(overdue, watch_, neighbours);
+    Result result = mishap::missed_deadline(overdue, watch_, circumstances.other_processes);
+    std::ranges::copy(circumstances.health.findings, std::back_inserter(result.findings));
     give_up(result);
     // A driver that will not start would keep every later job waiting as long.
     while (overdue.stage.thread < 0 && !queue_.empty()) {
@@ -152,13 +160,11 @@ void Lane::complete_for_worker(Result result) {
 void Lane::complete(Result result) {
     const Job job = std::move(queue_.front());
     queue_.pop_front();
-    if (job.check->follow_up != nullptr && job.may_follow_up && !interrupted_) {
-        for (Case& next : job.check->follow_up(job.what, result)) {
-            queue_.push_back({.check = job.check,
-                              .title = job.title,
-                              .what = std::move(next),
-                              .settings = job.settings});
-        }
+    if (const auto earlier = std::exchange(interim_, std::nullopt); earlier && result.stage) {
+        mishap::keep_earlier_work(result, earlier->result);
+    }
+    if (!interrupted_) {
+        std::ranges::move(follow_ups(job, result), std::back_inserter(queue_));
     }
     results_.push_back(std::move(result));
     watch_.clear();
@@ -168,9 +174,10 @@ void Lane::complete(Result result) {
 void Lane::interrupt() {
     interrupted_ = true;
     if (worker_ && phase_ == Phase::asking) {
-        report_missed_deadline(std::nullopt);
+        report_missed_deadline();
     } else if (worker_ && phase_ == Phase::working) {
-        give_up(mishap::interrupted(&watch_));
+        give_up(interim_ ? mishap::stopped_by_hand(interim_->result)
+                         : mishap::interrupted(&watch_));
     }
     while (!queue_.empty()) {
         complete_for_worker(mishap::interrupted(nullptr));
@@ -181,8 +188,13 @@ std::string Lane::status() const {
     if (!worker_ || phase_ != Phase::working) {
         return "";
     }
+    if (interim_) {
+        return interim_->line;
+    }
     const Stage stage = watch_.foremost().stage;
-    return fmt::format("{}: {}{}", queue_.front().what.name,
+    const Job& job = queue_.front();
+    return fmt::format("[{}/{}] {}: {}{}", results_.size() + 1, results_.size() + queue_.size(),
+                       case_label(job.check->name, job.what.name),
                        stage.task.empty() ? "" : stage.task + ", ", stage.name);
 }
 

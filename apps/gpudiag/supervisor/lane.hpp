@@ -23,7 +23,8 @@ public:
     /// Throws `UsageError` if the device does not exist.
     void step(Seconds elapsed);
 
-    /// Ends the worker, and marks all unfinished jobs as interrupted.
+    /// Ends the worker. Unfinished jobs are marked as interrupted, unless one has an interim
+    /// result.
     void interrupt();
 
     [[nodiscard]] bool done() const { return queue_.empty() && !worker_; }
@@ -34,6 +35,7 @@ public:
     /// What it is doing, in a few words; empty if nothing.
     [[nodiscard]] std::string status() const;
 
+    [[nodiscard]] const DeviceId& device() const { return device_; }
     [[nodiscard]] std::vector<Result>& results() { return results_; }
     [[nodiscard]] const Environment& environment() const { return environment_; }
 
@@ -48,7 +50,7 @@ private:
     void enter(Phase phase);
     void handle(const Event& event);
     void supervise_work(Seconds elapsed);
-    void report_missed_deadline(std::optional<unsigned> neighbours);
+    void report_missed_deadline(const event::Circumstances& circumstances = {});
     void give_up(Result result);
     void complete(Result result);
     void complete_for_worker(Result result);
@@ -64,6 +66,7 @@ private:
     std::unique_ptr<WorkerProcess> worker_;
     std::size_t assigned_ = 0;  ///< How many jobs at the front of the queue the worker holds.
     Watch watch_;
+    std::optional<Interim> interim_;  ///< Of the job in hand.
     Phase phase_ = Phase::working;
     Seconds in_phase_{};
     Seconds in_job_{};

@@ -113,6 +113,23 @@ Result not_started(const std::string& reason) {
                       .stage = "starting"});
 }
 
+Result stopped_by_hand(Result interim) {
+    interim.summary += " (stopped early)";
+    return interim;
+}
+
+void keep_earlier_work(Result& ending, const Result& interim) {
+    ending.verdict = std::max(ending.verdict, interim.verdict);
+    ending.summary += "; before that, " + interim.summary;
+    ending.compared = interim.compared;
+    ending.mismatches = interim.mismatches;
+    ending.samples = interim.samples;
+    std::ranges::copy(interim.metrics, std::back_inserter(ending.metrics));
+    std::ranges::copy(interim.details, std::back_inserter(ending.details));
+    ending.findings.insert(interim.is_right() ? ending.findings.end() : ending.findings.begin(),
+                           interim.findings.begin(), interim.findings.end());
+}
+
 Result interrupted(const Watch* watch) {
     const std::string stage = watch != nullptr ? watch->foremost().stage.name : "";
     return result_of(

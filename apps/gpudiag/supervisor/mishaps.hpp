@@ -21,4 +21,10 @@ Result not_started(const std::string& reason);
 /// `watch` is null for a job that had not begun.
 Result interrupted(const Watch* watch);
 
+/// Work that has no end of its own keeps the verdict that it had reached.
+Result stopped_by_hand(Result interim);
+
+/// Adds to the result of a job that was cut short what its interim result had found.
+void keep_earlier_work(Result& ending, const Result& interim);
+
 }  // namespace gpudiag::mishap

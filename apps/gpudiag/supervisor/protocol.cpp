@@ -23,6 +23,8 @@ Json job_json(const Job& job) {
             {"libraries", job.what.libraries},
             {"source", job.what.source},
             {"optional", job.what.optional},
+            {"users_arithmetic", job.what.users_arithmetic},
+            {"adapts", job.what.adapts},
             {"seed", settings.seed},
             {"repeat", settings.repeat},
             {"timeout", settings.timeout ? Json(settings.timeout->count()) : Json()},
@@ -41,7 +43,9 @@ Job job_in(const Json& json) {
                      .params = Params(check.parameters, json.at("arguments").get<Arguments>()),
                      .libraries = json.at("libraries"),
                      .source = json.at("source"),
-                     .optional = json.at("optional")},
+                     .optional = json.at("optional"),
+                     .users_arithmetic = json.at("users_arithmetic"),
+                     .adapts = json.at("adapts")},
             .settings = {.seed = json.at("seed"),
                          .repeat = json.at("repeat"),
                          .save_folder = json.at("save_folder"),
@@ -73,8 +77,13 @@ struct EventWriter {
     Json operator()(const event::LookedUp& e) const {
         return Json::array({"looked up", e.selectors});
     }
-    Json operator()(const event::Neighbours& e) const {
-        return Json::array({"neighbours", e.processes ? Json(*e.processes) : Json()});
+    Json operator()(const event::Circumstances& e) const {
+        return Json::array(
+            {"circumstances", e.other_processes ? Json(*e.other_processes) : Json(), e.health});
+    }
+    Json operator()(const Interim& e) const {
+        return Json::array(
+            {"interim", e.result, e.line, e.result.samples.columns, e.result.samples.values});
     }
 };
 
@@ -84,6 +93,7 @@ std::string encode(const Assignment& assignment) {
     Json json{{"selectors", assignment.selectors},
               {"threads", assignment.host.threads},
               {"bytes", assignment.host.bytes},
+              {"workers_on_gpu", assignment.host.workers_on_gpu},
               {"jobs", Json::array()}};
     for (const Job& job : assignment.jobs) {
         json["jobs"].push_back(job_json(job));
@@ -94,7 +104,9 @@ std::string encode(const Assignment& assignment) {
 Assignment decode_assignment(const std::string& message) {
     const Json json = Json::from_cbor(message);
     Assignment assignment{.selectors = json.at("selectors"),
-                          .host = {.threads = json.at("threads"), .bytes = json.at("bytes")}};
+                          .host = {.threads = json.at("threads"),
+                                   .bytes = json.at("bytes"),
+                                   .workers_on_gpu = json.at("workers_on_gpu")}};
     for (const Json& job : json.at("jobs")) {
         assignment.jobs.push_back(job_in(job));
     }
@@ -120,10 +132,16 @@ Event decode_event(const std::string& message) {
     if (name == "learned") {
         return event::Learned{first.get<Environment>()};
     }
+    const auto sampled_result = [&] {
+        auto result = first.get<Result>();
+        result.samples = {.columns = json.at(3), .values = json.at(4)};
+        return result;
+    };
     if (name == "finished") {
-        event::Finished finished{.result = first.get<Result>(), .spoiled = json.at(2)};
-        finished.result.samples = {.columns = json.at(3), .values = json.at(4)};
-        return finished;
+        return event::Finished{.result = sampled_result(), .spoiled = json.at(2)};
+    }
+    if (name == "interim") {
+        return Interim{.result = sampled_result(), .line = json.at(2)};
     }
     if (name == "refused") {
         return event::Refused{first.get<std::string>()};
@@ -131,7 +149,9 @@ Event decode_event(const std::string& message) {
     if (name == "looked up") {
         return event::LookedUp{first.get<std::vector<std::string>>()};
     }
-    return event::Neighbours{first.is_null() ? std::nullopt : std::optional(first.get<unsigned>())};
+    return event::Circumstances{
+        .other_processes = first.is_null() ? std::nullopt : std::optional(first.get<unsigned>()),
+        .health = json.at(2)};
 }
 
 }  // namespace gpudiag

@@ -5,12 +5,13 @@
 #include <variant>
 #include <vector>
 
+#include "checks/core/context.hpp"
 #include "checks/core/job.hpp"
 #include "kernels/base/host.hpp"
 
 namespace gpudiag {
 
-/// The first message to a worker. Any later one asks who else is using its GPU.
+/// The first message to a worker. Any later one asks for the `Circumstances`.
 struct Assignment {
     /// One device to run the jobs on. With no jobs: any number, to be looked up.
     std::vector<std::string> selectors;
@@ -37,14 +38,16 @@ struct Refused {
 struct LookedUp {
     std::vector<std::string> selectors;  ///< Each names one device.
 };
-struct Neighbours {
-    std::optional<unsigned> processes;
+/// The answer to a missed deadline.
+struct Circumstances {
+    std::optional<unsigned> other_processes;
+    Result health;  ///< Holds the card's own findings.
 };
 
 }  // namespace event
 
 using Event = std::variant<Stage, event::Opened, event::Learned, event::Finished, event::Refused,
-                           event::LookedUp, event::Neighbours>;
+                           event::LookedUp, event::Circumstances, Interim>;
 
 // Messages are CBOR, which carries a file name that is not UTF-8 unchanged.
 std::string encode(const Assignment& assignment);

@@ -52,6 +52,8 @@ std::vector<Lane> make_lanes(const std::vector<Job>& jobs,
                 job.settings.save_folder += fmt::format("/device-{}", lanes.size());
             }
         }
+        share.workers_on_gpu =
+            selector == cpu_selector ? 1 : std::ranges::count(selectors, selector);
         lanes.emplace_back(selector, share, own);
     }
     return lanes;
@@ -60,23 +62,26 @@ std::vector<Lane> make_lanes(const std::vector<Job>& jobs,
 }  // namespace
 
 Outcome supervise(const std::vector<Job>& jobs, const std::vector<std::string>& selectors,
-                  const std::function<void(const std::string&)>& show) {
+                  const std::function<void(std::span<const Status>)>& show) {
     Waiter waiter;
     std::vector<Lane> lanes = make_lanes(jobs, look_up(selectors, waiter));
     for (Seconds elapsed{};;) {
         std::vector<int> channels;
+        std::vector<Status> statuses;
         for (Lane& lane : lanes) {
             if (waiter.interruption()) {
                 lane.interrupt();
             }
             lane.step(elapsed);
             channels.push_back(lane.channel_to_poll());
+            if (!lane.done()) {
+                statuses.push_back({lane.device(), lane.status()});
+            }
         }
-        const auto busy = std::ranges::find_if_not(lanes, &Lane::done);
-        if (busy == lanes.end()) {
+        if (statuses.empty()) {
             break;
         }
-        show(busy->status());
+        show(statuses);
         elapsed = waiter.wait(channels);
     }
 

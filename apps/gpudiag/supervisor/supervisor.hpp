@@ -18,9 +18,15 @@ struct Outcome {
     std::optional<int> interruption;  ///< The signal that cut the run short.
 };
 
+/// What one device is doing.
+struct Status {
+    DeviceId device;
+    std::string line;
+};
+
 /// Runs the jobs on each device, in a worker of its own, on all at once. It never touches CUDA
-/// itself. `show` is given a line of progress often. Throws `UsageError` for an unknown device.
+/// itself. `show` often hears of those at work. Throws `UsageError` for an unknown device.
 Outcome supervise(const std::vector<Job>& jobs, const std::vector<std::string>& selectors,
-                  const std::function<void(const std::string&)>& show);
+                  const std::function<void(std::span<const Status>)>& show);
 
 }  // namespace gpudiag

@@ -56,20 +56,23 @@ std::vector<std::string> look_up(const std::vector<std::string>& selectors) {
             }
             continue;
         }
-        if (selector != cpu_selector) {
-            select_gpu(gpus, selector);
-        }
-        found.push_back(selector);
+        found.push_back(selector == cpu_selector
+                            ? selector
+                            : std::to_string(select_gpu(gpus, selector).id.index.value()));
     }
     return found;
 }
 
 [[noreturn]] void run_jobs(const Assignment& assignment, Channel& channel, Reporter& reporter) {
     Station station(assignment.selectors.front(), assignment.host, assignment.jobs, reporter);
+    station.publish_to([&](const Interim& interim) { reporter.send(interim); });
+
     // The thread that runs a job may be stuck for good, so another answers the supervisor.
     std::thread([&] {
         while (channel.receive(Channel::Wait::yes)) {
-            reporter.send(event::Neighbours{station.other_processes()});
+            event::Circumstances answer{.other_processes = station.other_processes()};
+            station.add_health(answer.health);
+            reporter.send(answer);
         }
         leave();
     }).detach();
@@ -101,9 +104,11 @@ void run_worker() {
         std::_Exit(2);
     }
     const Assignment assignment = decode_assignment(*message);
-    clear_arithmetic_overrides();
     Reporter reporter(channel);
     if (!assignment.jobs.empty()) {
+        if (!assignment.jobs.front().what.users_arithmetic) {
+            clear_arithmetic_overrides();
+        }
         run_jobs(assignment, channel, reporter);
     }
     try {

@@ -1,0 +1,156 @@
+#include "checks/info/card.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "kernels/base/text.hpp"
+
+namespace gpudiag::info {
+namespace {
+
+constexpr const char* unknown = "unknown";
+
+template <class T, class Show>
+std::string shown(const std::optional<T>& value, Show show) {
+    return value ? std::string(show(*value)) : unknown;
+}
+
+template <class T>
+std::string amount(const std::optional<T>& value, std::string_view unit = "") {
+    return shown(value, [&](T number) {
+        return fmt::format("{:.0f}{}", static_cast<double>(number), unit);
+    });
+}
+
+std::string on_or_off(std::optional<bool> state) {
+    return shown(state, [](bool on) { return on ? "on" : "off"; });
+}
+
+std::string size_text(std::size_t bytes) { return bytes_text(static_cast<double>(bytes)); }
+
+std::string link_text(PcieLink link) {
+    return fmt::format("{}.0 ×{}", link.generation, link.lanes);
+}
+
+std::string brakes_text(const std::set<Brake>& brakes) {
+    std::vector<std::string> names;
+    std::ranges::transform(brakes, std::back_inserter(names),
+                           [](Brake brake) { return std::string(name_of(brake)); });
+    return names.empty() ? "nothing" : list_of(names);
+}
+
+std::string rows_text(RemappedRows rows) {
+    return fmt::format("{} correctable, {} not{}{}", rows.corrected, rows.uncorrected,
+                       rows.pending ? "; more await a reset" : "",
+                       rows.failed ? "; one has failed" : "");
+}
+
+/// CUDA's word goes first: under MIG, NVML speaks of the whole card.
+CardFacts merged_facts(const Telemetry& nvml, const OpenDevice* device) {
+    CardFacts card = nvml.card();
+    if (device != nullptr) {
+        const DeviceFacts& cuda = device->backend->facts();
+        card.id.name = cuda.id.name;
+        card.id.pci = cuda.id.pci;
+        card.compute_capability = cuda.compute_capability;
+        card.total_bytes = cuda.total_bytes;
+        card.free_bytes = device->free_bytes;
+        card.compute_mode = cuda.compute_mode;
+    }
+    return card;
+}
+
+void add_cuda_rows(Table& table, const DeviceFacts& cuda) {
+    table.rows.insert(table.rows.end(),
+                      {
+                          {"multiprocessors", std::to_string(cuda.sms)},
+                          {"largest block",
+                           fmt::format("{} threads, {} of shared memory",
+                                       cuda.largest_launch.threads, size_text(cuda.shared_bytes))},
+                          {"largest grid", fmt::format("{}", fmt::join(cuda.largest_grid, " × "))},
+                          {"display watchdog", on_or_off(cuda.has_watchdog)},
+                      });
+}
+
+}  // namespace
+
+Detail describe_card(const Telemetry& nvml, const OpenDevice* device) {
+    const CardFacts card = merged_facts(nvml, device);
+    const Vitals vitals = nvml.vitals();
+    const PowerState clocks = nvml.power_state();
+    const ErrorCounts errors = nvml.error_counts();
+    const std::string for_cuda =
+        device != nullptr ? amount(device->backend->facts().id.index) : "none";
+
+    Table table{
+        .columns = {"name", card.id.name.empty() ? unknown : card.id.name},
+        .rows = {
+            {"index",
+             fmt::format("{} for CUDA, {} for nvidia-smi", for_cuda, amount(card.id.index))},
+            {"PCI address", card.id.pci.empty() ? unknown : card.id.pci},
+            {"compute capability",
+             shown(card.compute_capability,
+                   [](int number) { return fmt::format("{}.{}", number / 10, number % 10); })},
+            {"memory", fmt::format("{} free of {}", shown(card.free_bytes, size_text),
+                                   shown(card.total_bytes, size_text))},
+        }};
+    if (device != nullptr) {
+        add_cuda_rows(table, device->backend->facts());
+    }
+    table.rows.insert(
+        table.rows.end(),
+        {
+            {"compute mode", shown(card.compute_mode, name_of<ComputeMode>)},
+            {"persistence", on_or_off(nvml.persistence_mode())},
+            {"MIG", on_or_off(card.mig)},
+            {"ECC", on_or_off(card.ecc)},
+            {"ECC errors", fmt::format("{} corrected, {} not", amount(errors.corrected_ecc),
+                                       amount(errors.uncorrected_ecc))},
+            {"remapped rows", shown(card.remapped, rows_text)},
+            {"SM clock", fmt::format("{}, at best {}", amount(clocks.sm_clock_mhz, " MHz"),
+                                     amount(card.best_sm_clock_mhz))},
+            {"memory clock", fmt::format("{}, at best {}", amount(clocks.memory_clock_mhz, " MHz"),
+                                         amount(card.best_memory_clock_mhz))},
+            {"clocks held by", shown(vitals.brakes, brakes_text)},
+            {"temperature", amount(vitals.temperature_celsius, " °C")},
+            {"power", fmt::format("{}, at most {}", amount(vitals.power_watts, " W"),
+                                  amount(card.power_limit_watts))},
+            {"PCIe link", fmt::format("{}, at best {}", shown(nvml.link(), link_text),
+                                      shown(card.best_link, link_text))},
+            {"PCIe replays", amount(errors.pcie_replays)},
+        });
+    return {.content = std::move(table), .setup = true};
+}
+
+void judge_card(const Telemetry& nvml, const OpenDevice& device, Result& result) {
+    const CardFacts card = merged_facts(nvml, &device);
+    const ErrorCounts errors = nvml.error_counts();
+    result.measure("compute_capability", device.backend->facts().compute_capability / 10.0);
+    result.measure("sms", device.backend->facts().sms);
+    result.measure_if("nvidia_smi_index", card.id.index);
+    result.measure_if("total_bytes", card.total_bytes);
+    result.measure_if("free_bytes", card.free_bytes);
+    result.measure_if("power_limit_watts", card.power_limit_watts);
+    result.measure_if("corrected_ecc_errors", errors.corrected_ecc);
+    result.measure_if("uncorrected_ecc_errors", errors.uncorrected_ecc);
+
+    const RemappedRows rows = card.remapped.value_or(RemappedRows{});
+    if (errors.uncorrected_ecc > 0U || rows.pending || rows.failed) {
+        result.verdict = std::max(result.verdict, Verdict::warn);
+        result.findings.push_back(
+            {.cause = Cause::ecc_errors,
+             .suspect = Suspect::hardware,
+             .evidence =
+                 fmt::format("The card has damage on record. Memory errors that it could not "
+                             "correct: {}. Remapped rows: {}.",
+                             amount(errors.uncorrected_ecc), shown(card.remapped, rows_text)),
+             .advice =
+                 rows.failed
+                     ? "have the card replaced: it has run out of spare rows"
+                     : "reboot, so that spare rows are taken into use, and run gpudiag memory"});
+    }
+}
+
+}  // namespace gpudiag::info

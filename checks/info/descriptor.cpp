@@ -1,0 +1,75 @@
+#include "checks/info/descriptor.hpp"
+
+#include "checks/core/context.hpp"
+#include "checks/info/arithmetic.hpp"
+#include "checks/info/card.hpp"
+
+namespace gpudiag::info {
+namespace {
+
+std::string title(const Params& /*params*/) { return "on the card and its arithmetic"; }
+
+std::vector<Case> cases(const Params& params) {
+    return {{.name = "info",
+             .params = params,
+             .libraries = {Library::cublas, Library::cusolver},
+             .users_arithmetic = true}};
+}
+
+Footprint footprint(const Params& /*params*/, std::size_t /*threads*/) {
+    return {.host_bytes = 8e6, .device_bytes = 4e6};
+}
+
+/// NVML may still know the cards that CUDA cannot use.
+Result without_cuda(Context& context, const Problem& problem) {
+    Result result = result_of(problem);
+    context.tracker().in_driver("asking NVML", [&] {
+        for (const auto& card : open_all_telemetry()) {
+            result.details.push_back(describe_card(*card, nullptr));
+        }
+    });
+    return result;
+}
+
+Result examine(Context& context) {
+    const OpenDevice* device = nullptr;
+    try {
+        device = &context.opened();
+    } catch (const Error& error) {
+        return without_cuda(context, error.problem());
+    }
+    Result result = probe_arithmetic(context);
+    if (device->backend->facts().is_gpu()) {
+        for (const Library library : {Library::cublas, Library::cusolver}) {
+            if (const auto missing = context.device().lack_of(library)) {
+                result.findings.push_back(result_of(*missing).findings.front());
+            }
+        }
+        context.tracker().in_driver("asking NVML", [&] {
+            result.details.push_back(describe_card(*device->telemetry, device));
+            judge_card(*device->telemetry, *device, result);
+        });
+    }
+    return result;
+}
+
+}  // namespace
+
+const Descriptor& descriptor() {
+    static const Descriptor info{
+        .name = "info",
+        .question = "What is installed, and why can't CUDA start?",
+        .group = Group::reports,
+        .examples = {"gpudiag info", "gpudiag info --json | jq .environment"},
+        .default_device = "all",
+        .report = Arguments{},
+        .quick = Arguments{},
+        .title = title,
+        .cases = cases,
+        .footprint = footprint,
+        .run = examine,
+    };
+    return info;
+}
+
+}  // namespace gpudiag::info

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "checks/core/descriptor.hpp"
+
+namespace gpudiag::info {
+
+const Descriptor& descriptor();
+
+}  // namespace gpudiag::info

@@ -1,0 +1,151 @@
+#include "checks/report/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "checks/registry.hpp"
+#include "checks/report/conclusion.hpp"
+#include "kernels/base/text.hpp"
+
+namespace gpudiag::report {
+namespace {
+
+/// What describes the machine comes before what tests it.
+std::vector<const Descriptor*> reportable_checks() {
+    auto checks = all_checks();
+    std::erase_if(checks, [](const Descriptor* check) { return !check->report; });
+    std::ranges::stable_partition(
+        checks, [](const Descriptor* check) { return check->group == Group::reports; });
+    return checks;
+}
+
+Parameter checks_parameter(std::string name, std::string help) {
+    const auto parse = [](std::string_view list) {
+        std::vector<std::string> names;
+        std::ranges::transform(reportable_checks(), std::back_inserter(names), &Descriptor::name);
+        for (const std::string_view word : split(list, ',')) {
+            if (std::ranges::count(names, word) == 0) {
+                throw UsageError(fmt::format("'{}' is not {}", word, list_of(names, "or")));
+            }
+        }
+        return Value(std::string(list));
+    };
+    return {
+        .name = std::move(name), .placeholder = "CHECKS", .help = std::move(help), .parse = parse};
+}
+
+std::vector<const Descriptor*> chosen_checks(const Params& params) {
+    const auto lists = [&](const char* option, const Descriptor* check) {
+        return std::ranges::count(split(params.arguments().at(option), ','), check->name) > 0;
+    };
+    auto checks = reportable_checks();
+    std::erase_if(checks, [&](const Descriptor* check) {
+        return (params.given("only") && !lists("only", check)) ||
+               (params.given("skip") && lists("skip", check));
+    });
+    return checks;
+}
+
+const std::optional<Arguments>& preset_of(const Descriptor& check, const Params& params) {
+    return params.flag("quick") ? check.quick : check.report;
+}
+
+Result too_long_for_quick(const Descriptor& check, const DeviceId& device) {
+    return {.check = check.name,
+            .case_name = check.name,
+            .title = check.name,
+            .device = device,
+            .verdict = Verdict::skip,
+            .summary = "left out: it takes too long for --quick",
+            .reproduce = "gpudiag report --only " + check.name};
+}
+
+/// Where CUDA does not start, every job says so. Once is enough.
+void tell_a_failed_start_once(std::vector<Result>& results) {
+    const Result first = results.front();
+    const auto fared_alike = [&](const Result& result) {
+        return result.verdict == Verdict::error && result.findings == first.findings &&
+               result.compared == 0;
+    };
+    if (first.has_finding(Cause::interrupted) || !std::ranges::all_of(results, fared_alike)) {
+        return;
+    }
+    const auto repeats = std::ranges::unique(results, {}, &Result::check);
+    results.erase(repeats.begin(), repeats.end());
+    for (Result& result : std::span(results).subspan(1)) {
+        result.case_name = result.check;
+        result.verdict = Verdict::skip;
+        result.summary = "not run, for the same reason";
+        result.findings.clear();
+    }
+}
+
+}  // namespace
+
+const std::vector<Parameter>& parameters() {
+    static const std::vector<Parameter> list{
+        flag_parameter("quick", "Take a few seconds, for a scheduler's hook"),
+        checks_parameter("only", "Run these checks alone, named with commas"),
+        checks_parameter("skip", "Leave these checks out"),
+    };
+    return list;
+}
+
+std::vector<FaultKind> faults() {
+    std::set<FaultKind> all;
+    for (const Descriptor* check : reportable_checks()) {
+        all.insert(check->faults.begin(), check->faults.end());
+    }
+    return {all.begin(), all.end()};
+}
+
+std::vector<Job> plan(const Params& params, const Settings& settings) {
+    std::vector<Job> jobs;
+    for (const Descriptor* check : chosen_checks(params)) {
+        const std::optional<Arguments>& preset = preset_of(*check, params);
+        if (!preset) {
+            continue;
+        }
+        Settings own = settings;
+        if (own.fault && !check->takes(own.fault->kind)) {
+            own.fault.reset();
+        }
+        for (Job& job : plan_jobs(*check, Params(check->parameters, *preset), own)) {
+            job.may_follow_up = false;
+            job.what.optional = true;
+            // A check that explains a failed start must get to run.
+            job.what.adapts = check->group != Group::reports;
+            jobs.push_back(std::move(job));
+        }
+    }
+    if (jobs.empty()) {
+        throw UsageError("--only, --skip and --quick leave no check to run");
+    }
+    if (settings.fault &&
+        std::ranges::none_of(jobs, [](const Job& job) { return job.settings.fault.has_value(); })) {
+        throw UsageError(
+            fmt::format("--inject: none of these checks takes {}", name_of(settings.fault->kind)));
+    }
+    return jobs;
+}
+
+std::vector<std::string> conclude(const Params& params, std::vector<Result>& results) {
+    tell_a_failed_start_once(results);
+    std::vector<std::string> from_checks;
+    for (const Descriptor* check : chosen_checks(params)) {
+        const auto begin = std::ranges::find(results, check->name, &Result::check);
+        const std::span own(begin, std::ranges::count(results, check->name, &Result::check));
+        if (own.empty()) {
+            results.push_back(too_long_for_quick(*check, results.front().device));
+        } else if (check->conclude != nullptr && worst_verdict(own) > Verdict::pass) {
+            std::ranges::copy(check->conclude(own), std::back_inserter(from_checks));
+        }
+    }
+    std::vector<std::string> paragraphs = conclusion_of(results);
+    paragraphs.insert(paragraphs.end(), from_checks.begin(), from_checks.end());
+    return paragraphs;
+}
+
+}  // namespace gpudiag::report

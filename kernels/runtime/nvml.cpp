@@ -1,0 +1,253 @@
+#include "kernels/runtime/nvml.hpp"
+
+#include <fmt/format.h>
+#include <nvml.h>
+
+#include <array>
+#include <utility>
+
+#include "kernels/runtime/shared_library.hpp"
+
+// The successors of what NVML 13 deprecates are missing from older drivers.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+namespace gpudiag {
+namespace {
+
+/// Calls a function of `nvml` if this driver has it, and says whether it answered.
+#define GPUDIAG_NVML(nvml, name, ...) \
+    succeeds((nvml).find<decltype(name)>(#name) __VA_OPT__(, ) __VA_ARGS__)
+
+/// What a function writes to its last parameter, a T*, about this object's GPU.
+#define GPUDIAG_ASK(T, name, ...) \
+    answer<T>(nvml_.find<decltype(name)>(#name), gpu_ __VA_OPT__(, ) __VA_ARGS__)
+
+template <class Function, class... Arguments>
+bool succeeds(Function* function, Arguments... arguments) {
+    return function != nullptr && function(arguments...) == NVML_SUCCESS;
+}
+
+template <class T, class Function, class... Arguments>
+std::optional<T> answer(Function* function, Arguments... arguments) {
+    T value{};
+    return succeeds(function, arguments..., &value) ? std::optional(value) : std::nullopt;
+}
+
+constexpr unsigned text_size = 96;
+
+template <class Function, class... Arguments>
+std::optional<std::string> text_answer(Function* function, Arguments... arguments) {
+    std::array<char, text_size> text{};
+    return succeeds(function, arguments..., text.data(), text_size)
+               ? std::optional<std::string>(text.data())
+               : std::nullopt;
+}
+
+/// The same for a function that writes text, with all its other arguments.
+#define GPUDIAG_ASK_TEXT(name, ...) \
+    text_answer(nvml_.find<decltype(name)>(#name) __VA_OPT__(, ) __VA_ARGS__)
+
+std::optional<double> watts(std::optional<unsigned> milliwatts) {
+    return milliwatts ? std::optional(*milliwatts / 1e3) : std::nullopt;
+}
+
+std::optional<PcieLink> link_of(std::optional<unsigned> generation, std::optional<unsigned> lanes) {
+    return generation > 0U && lanes > 0U ? std::optional(PcieLink{*generation, *lanes})
+                                         : std::nullopt;
+}
+
+std::set<Brake> brakes_in(std::uint64_t reasons) {
+    constexpr auto masks = std::to_array<std::pair<std::uint64_t, Brake>>({
+        {nvmlClocksThrottleReasonGpuIdle, Brake::idle},
+        {nvmlClocksThrottleReasonApplicationsClocksSetting, Brake::setting},
+        {nvmlClocksThrottleReasonSwPowerCap, Brake::power_limit},
+        {nvmlClocksThrottleReasonSwThermalSlowdown, Brake::heat},
+        {nvmlClocksThrottleReasonHwThermalSlowdown, Brake::heat},
+        {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, Brake::power_supply},
+        {nvmlClocksThrottleReasonHwSlowdown, Brake::hardware},
+    });
+    std::set<Brake> brakes;
+    for (const auto& [mask, brake] : masks) {
+        if ((reasons & mask) != 0) {
+            brakes.insert(brake);
+        }
+    }
+    return brakes;
+}
+
+class Nvml final : public Telemetry {
+public:
+    /// A MIG instance knows its processes, and its parent knows all else.
+    Nvml(SharedLibrary nvml, nvmlDevice_t device)
+        : nvml_(std::move(nvml)), instance_(device), gpu_(device) {
+        gpu_ = GPUDIAG_ASK(nvmlDevice_t, nvmlDeviceGetDeviceHandleFromMigDeviceHandle)
+                   .value_or(device);
+    }
+
+    [[nodiscard]] std::optional<std::string> driver_version() const override {
+        return GPUDIAG_ASK_TEXT(nvmlSystemGetDriverVersion);
+    }
+
+    [[nodiscard]] std::optional<std::string> serial() const override {
+        return GPUDIAG_ASK_TEXT(nvmlDeviceGetSerial, gpu_);
+    }
+
+    [[nodiscard]] CardFacts card() const override {
+        CardFacts card{
+            .id = id(),
+            .remapped = remapped_rows(),
+            .best_sm_clock_mhz = GPUDIAG_ASK(unsigned, nvmlDeviceGetMaxClockInfo, NVML_CLOCK_SM),
+            .best_memory_clock_mhz =
+                GPUDIAG_ASK(unsigned, nvmlDeviceGetMaxClockInfo, NVML_CLOCK_MEM),
+            .power_limit_watts = watts(GPUDIAG_ASK(unsigned, nvmlDeviceGetEnforcedPowerLimit)),
+            .best_link = link_of(GPUDIAG_ASK(unsigned, nvmlDeviceGetMaxPcieLinkGeneration),
+                                 GPUDIAG_ASK(unsigned, nvmlDeviceGetMaxPcieLinkWidth))};
+        int major = 0;
+        if (const auto minor = GPUDIAG_ASK(int, nvmlDeviceGetCudaComputeCapability, &major)) {
+            card.compute_capability = (10 * major) + *minor;
+        }
+        if (const auto memory = GPUDIAG_ASK(nvmlMemory_t, nvmlDeviceGetMemoryInfo)) {
+            card.total_bytes = memory->total;
+            card.free_bytes = memory->free;
+        }
+        if (const auto mode = GPUDIAG_ASK(nvmlComputeMode_t, nvmlDeviceGetComputeMode)) {
+            card.compute_mode = static_cast<ComputeMode>(*mode);
+        }
+        // These two write the mode in effect, and then the one after a reboot.
+        if (nvmlEnableState_t ecc{}; GPUDIAG_ASK(nvmlEnableState_t, nvmlDeviceGetEccMode, &ecc)) {
+            card.ecc = ecc == NVML_FEATURE_ENABLED;
+        }
+        if (unsigned mig = 0; GPUDIAG_ASK(unsigned, nvmlDeviceGetMigMode, &mig)) {
+            card.mig = mig == NVML_DEVICE_MIG_ENABLE;
+        }
+        return card;
+    }
+
+    [[nodiscard]] std::optional<bool> persistence_mode() const override {
+        const auto mode = GPUDIAG_ASK(nvmlEnableState_t, nvmlDeviceGetPersistenceMode);
+        return mode ? std::optional(*mode == NVML_FEATURE_ENABLED) : std::nullopt;
+    }
+
+    [[nodiscard]] PowerState power_state() const override {
+        const auto state =
+            GPUDIAG_ASK(nvmlPstates_t, nvmlDeviceGetPerformanceState).value_or(NVML_PSTATE_UNKNOWN);
+        return {.sm_clock_mhz = GPUDIAG_ASK(unsigned, nvmlDeviceGetClockInfo, NVML_CLOCK_SM),
+                .memory_clock_mhz = GPUDIAG_ASK(unsigned, nvmlDeviceGetClockInfo, NVML_CLOCK_MEM),
+                .performance_state =
+                    state != NVML_PSTATE_UNKNOWN ? std::optional<unsigned>(state) : std::nullopt};
+    }
+
+    [[nodiscard]] Vitals vitals() const override {
+        const auto reasons =
+            GPUDIAG_ASK(unsigned long long, nvmlDeviceGetCurrentClocksThrottleReasons);
+        return {.temperature_celsius =
+                    GPUDIAG_ASK(unsigned, nvmlDeviceGetTemperature, NVML_TEMPERATURE_GPU),
+                .power_watts = watts(GPUDIAG_ASK(unsigned, nvmlDeviceGetPowerUsage)),
+                .brakes = reasons ? std::optional(brakes_in(*reasons)) : std::nullopt};
+    }
+
+    [[nodiscard]] ErrorCounts error_counts() const override {
+        const auto ecc = [&](nvmlMemoryErrorType_t type) {
+            return GPUDIAG_ASK(unsigned long long, nvmlDeviceGetTotalEccErrors, type,
+                               NVML_VOLATILE_ECC);
+        };
+        return {.corrected_ecc = ecc(NVML_MEMORY_ERROR_TYPE_CORRECTED),
+                .uncorrected_ecc = ecc(NVML_MEMORY_ERROR_TYPE_UNCORRECTED),
+                .pcie_replays = GPUDIAG_ASK(unsigned, nvmlDeviceGetPcieReplayCounter)};
+    }
+
+    [[nodiscard]] std::optional<PcieLink> link() const override {
+        return link_of(GPUDIAG_ASK(unsigned, nvmlDeviceGetCurrPcieLinkGeneration),
+                       GPUDIAG_ASK(unsigned, nvmlDeviceGetCurrPcieLinkWidth));
+    }
+
+    [[nodiscard]] std::optional<unsigned> compute_processes() const override {
+        std::array<nvmlProcessInfo_t, 256> processes{};
+        auto count = static_cast<unsigned>(processes.size());
+        return GPUDIAG_NVML(nvml_, nvmlDeviceGetComputeRunningProcesses_v3, instance_, &count,
+                            processes.data())
+                   ? std::optional(count)
+                   : std::nullopt;
+    }
+
+    std::vector<std::uint64_t> take_xids() override {
+        if (!listening_) {
+            listening_ = GPUDIAG_NVML(nvml_, nvmlEventSetCreate, &events_) &&
+                         GPUDIAG_NVML(nvml_, nvmlDeviceRegisterEvents, gpu_,
+                                      nvmlEventTypeXidCriticalError, events_);
+        }
+        // A card in trouble can report without end.
+        constexpr std::size_t most = 64;
+        std::vector<std::uint64_t> xids;
+        for (nvmlEventData_t event{};
+             *listening_ && xids.size() < most &&
+             GPUDIAG_NVML(nvml_, nvmlEventSetWait_v2, events_, &event, 0U);) {
+            xids.push_back(event.eventData);
+        }
+        return xids;
+    }
+
+private:
+    [[nodiscard]] DeviceId id() const {
+        const auto pci = GPUDIAG_ASK(nvmlPciInfo_t, nvmlDeviceGetPciInfo_v3);
+        return {
+            .index = GPUDIAG_ASK(unsigned, nvmlDeviceGetIndex),
+            .name = GPUDIAG_ASK_TEXT(nvmlDeviceGetName, gpu_).value_or(""),
+            .uuid = GPUDIAG_ASK_TEXT(nvmlDeviceGetUUID, gpu_).value_or(""),
+            .pci = pci ? fmt::format("{:04x}:{:02x}:{:02x}.0", pci->domain, pci->bus, pci->device)
+                       : ""};
+    }
+
+    [[nodiscard]] std::optional<RemappedRows> remapped_rows() const {
+        RemappedRows rows;
+        unsigned pending = 0;
+        const auto failed = GPUDIAG_ASK(unsigned, nvmlDeviceGetRemappedRows, &rows.corrected,
+                                        &rows.uncorrected, &pending);
+        rows.pending = pending != 0;
+        rows.failed = failed > 0U;
+        return failed ? std::optional(rows) : std::nullopt;
+    }
+
+    SharedLibrary nvml_;
+    nvmlDevice_t instance_;
+    nvmlDevice_t gpu_;
+    nvmlEventSet_t events_{};
+    std::optional<bool> listening_;  ///< Empty until it has been tried.
+};
+
+std::optional<SharedLibrary> start_nvml() {
+    const auto nvml = SharedLibrary::open("libnvidia-ml.so.1");
+    return nvml && GPUDIAG_NVML(*nvml, nvmlInit_v2) ? nvml : std::nullopt;
+}
+
+}  // namespace
+
+std::unique_ptr<Telemetry> open_nvml(const std::string& uuid) {
+    const auto nvml = start_nvml();
+    // CUDA does not say whether its device is a MIG instance, so both spellings are tried.
+    for (const std::string& name : {uuid, "MIG" + uuid.substr(3)}) {
+        if (nvmlDevice_t device{};
+            nvml && GPUDIAG_NVML(*nvml, nvmlDeviceGetHandleByUUID, name.c_str(), &device)) {
+            return std::make_unique<Nvml>(*nvml, device);
+        }
+    }
+    return nullptr;
+}
+
+std::vector<std::unique_ptr<Telemetry>> open_all_nvml() {
+    const auto nvml = start_nvml();
+    unsigned count = 0;
+    if (!nvml || !GPUDIAG_NVML(*nvml, nvmlDeviceGetCount_v2, &count)) {
+        return {};
+    }
+    std::vector<std::unique_ptr<Telemetry>> cards;
+    for (unsigned index = 0; index < count; ++index) {
+        if (nvmlDevice_t device{};
+            GPUDIAG_NVML(*nvml, nvmlDeviceGetHandleByIndex_v2, index, &device)) {
+            cards.push_back(std::make_unique<Nvml>(*nvml, device));
+        }
+    }
+    return cards;
+}
+
+}  // namespace gpudiag
