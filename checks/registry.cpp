@@ -2,11 +2,14 @@
 
 #include <stdexcept>
 
+#include "checks/burn/descriptor.hpp"
 #include "checks/compare/descriptor.hpp"
 #include "checks/idle_latency/descriptor.hpp"
 #include "checks/info/descriptor.hpp"
 #include "checks/knn/descriptor.hpp"
 #include "checks/matmul/descriptor.hpp"
+#include "checks/memory/descriptor.hpp"
+#include "checks/sm_sweep/descriptor.hpp"
 #include "checks/sqrt_chain/descriptor.hpp"
 #include "checks/svd/descriptor.hpp"
 
@@ -14,8 +17,9 @@ namespace gpudiag {
 
 std::vector<const Descriptor*> all_checks() {
     return {
-        &matmul::descriptor(),  &sqrt_chain::descriptor(),   &knn::descriptor(),
-        &svd::descriptor(),     &idle_latency::descriptor(), &info::descriptor(),
+        &matmul::descriptor(),   &sqrt_chain::descriptor(),   &knn::descriptor(),
+        &svd::descriptor(),      &idle_latency::descriptor(), &memory::descriptor(),
+        &sm_sweep::descriptor(), &burn::descriptor(),         &info::descriptor(),
         &compare::descriptor(),
     };
 }

@@ -90,12 +90,7 @@ std::vector<Job> follow_ups(const Job& job, const Result& result) {
         if (what.other_check != nullptr) {
             next.check = what.other_check;
             next.settings.repeat = 1;
-            // A planted defect of the card stays. A slip of one program does not.
-            const auto& fault = job.settings.fault;
-            if (fault &&
-                (fault->kind != FaultKind::faulty_memory || !next.check->takes(fault->kind))) {
-                next.settings.fault.reset();
-            }
+            next.settings.fault.reset();
             next.title = title_of(*next.check, what.params, next.settings);
         }
         jobs.push_back(std::move(next));

@@ -12,13 +12,13 @@ namespace {
 
 constexpr double mib = 1U << 20U;
 
-struct Size {
+struct Limit {
     std::string name;
     std::size_t count = 0;
 };
 
-std::optional<Size> size_that_fits(const Descriptor& check, const Params& params,
-                                   const Room& room) {
+std::optional<Limit> size_that_fits(const Descriptor& check, const Params& params,
+                                    const Room& room) {
     for (const std::string& size : check.sizes) {
         const auto fits = [&](std::size_t count) {
             const Params smaller = params.with(size, std::to_string(count));
@@ -27,7 +27,7 @@ std::optional<Size> size_that_fits(const Descriptor& check, const Params& params
         // Of a size that would have to shrink to nothing, another is the real trouble.
         const std::size_t largest = largest_fitting(params.count(size), fits);
         if (largest > 1 || (largest == 1 && size == check.sizes.back())) {
-            return Size{size, rounded_down(largest)};
+            return Limit{size, rounded_down(largest)};
         }
     }
     return std::nullopt;

@@ -42,6 +42,39 @@ Seconds parse_duration(std::string_view text, bool zero_allowed) {
                                  text, zero_allowed ? "from 0 to" : "above 0, at most"));
 }
 
+Size parse_size(std::string_view text) {
+    constexpr auto units = std::to_array<std::pair<std::string_view, double>>({{"%", 0},
+                                                                               {"", 1},
+                                                                               {"B", 1},
+                                                                               {"KiB", 0x1p10},
+                                                                               {"MiB", 0x1p20},
+                                                                               {"GiB", 0x1p30},
+                                                                               {"TiB", 0x1p40},
+                                                                               {"K", 0x1p10},
+                                                                               {"M", 0x1p20},
+                                                                               {"G", 0x1p30},
+                                                                               {"T", 0x1p40},
+                                                                               {"kB", 1e3},
+                                                                               {"KB", 1e3},
+                                                                               {"MB", 1e6},
+                                                                               {"GB", 1e9},
+                                                                               {"TB", 1e12}});
+    for (const auto& [suffix, bytes] : units) {
+        const double number =
+            text.ends_with(suffix)
+                ? to_number<double>(text.substr(0, text.size() - suffix.size())).value_or(0)
+                : 0;
+        if (bytes == 0 && number > 0 && number <= 100) {
+            return {.share = number / 100};
+        }
+        if (std::isfinite(number * bytes) && number * bytes >= least_size) {
+            return {.bytes = number * bytes};
+        }
+    }
+    throw UsageError(
+        fmt::format("'{}' is not a size such as 4GiB (from 1MiB) or 80% (up to 100%)", text));
+}
+
 double parse_real(std::string_view text, double least) {
     const auto number = to_number<double>(text);
     if (!number || !std::isfinite(*number) || *number < least) {

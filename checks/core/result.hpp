@@ -43,7 +43,7 @@ struct Metric {
 /// Every measurement of a run, for `--samples`. They are too many for a record.
 struct Samples {
     std::vector<std::string> columns;
-    std::vector<double> values;  ///< Row after row.
+    std::vector<double> values;  ///< Row after row; NaN for what is not known.
 };
 
 /// The outcome of one case on one device. A check fills in from `verdict` to `findings`.

@@ -143,6 +143,14 @@ void report_failure(Result& result, const Clues& clues, std::string_view test) {
     }
 }
 
+bool report_breaches(Result& result, const std::vector<GuardBreach>& breaches) {
+    if (!breaches.empty()) {
+        const Evidence nothing_wrong;
+        report_failure(result, {.evidence = &nothing_wrong, .breaches = breaches});
+    }
+    return !breaches.empty();
+}
+
 void suspect_library(Result& library, const Result& ours, std::string_view name) {
     if (library.verdict != Verdict::fail || library.mismatches == 0 || !ours.is_right() ||
         library.has_finding(Cause::intermittent)) {

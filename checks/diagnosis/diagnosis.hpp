@@ -16,6 +16,9 @@ std::vector<Finding> diagnose(const Clues& clues);
 /// `test` says in which part of the check it happened, and may be empty.
 void report_failure(Result& result, const Clues& clues, std::string_view test = "");
 
+/// The same for work that was right, if it wrote outside its buffers. Returns whether it did.
+bool report_breaches(Result& result, const std::vector<GuardBreach>& breaches);
+
 /// Turns suspicion on a library that is wrong, and the same twice, where our own kernel was right
 /// on the same units of the card.
 void suspect_library(Result& library, const Result& ours, std::string_view name);

@@ -54,21 +54,6 @@ Operands<V> make_operands(ThreadPool& pool, const Recipe& recipe, Label label, A
                                          [&](const Place& place) { return b_at(for_b, place); })};
 }
 
-/// A full mantissa with either sign, and an exponent from -`span` to `span` - 1.
-double scattered(Random random, std::size_t index, int span) {
-    const std::uint64_t choice = random.bits((2 * index) + 1);
-    const int exponent =
-        static_cast<int>((choice >> 33U) % (2 * static_cast<std::uint64_t>(span))) - span;
-    return ((choice & 1U) != 0 ? -1 : 1) * (1 + random.unit(2 * index)) * power_of_two(exponent);
-}
-
-/// From 1 to `largest`, with either sign. Never zero, so that a term left out always shows.
-double nonzero_integer(Random random, std::size_t index, std::size_t largest) {
-    const std::uint64_t bits = random.bits(index);
-    const auto size = static_cast<double>(1 + (((bits >> 32U) * largest) >> 32U));
-    return (bits & 1U) != 0 ? -size : size;
-}
-
 /// As many exponents as the type has, but so few that no sum overflows or underflows in fp32.
 int wide_span(Dtype type) {
     return type == Dtype::int8 ? 3 : std::min(30, 1 - format_of(type).min_exponent());
@@ -94,6 +79,19 @@ double int8_scale(Data data, std::size_t k) {
 }
 
 }  // namespace
+
+double scattered(Random random, std::size_t index, int span) {
+    const std::uint64_t choice = random.bits((2 * index) + 1);
+    const int exponent =
+        static_cast<int>((choice >> 33U) % (2 * static_cast<std::uint64_t>(span))) - span;
+    return ((choice & 1U) != 0 ? -1 : 1) * (1 + random.unit(2 * index)) * power_of_two(exponent);
+}
+
+double nonzero_integer(Random random, std::size_t index, std::size_t largest) {
+    const std::uint64_t bits = random.bits(index);
+    const auto size = static_cast<double>(1 + (((bits >> 32U) * largest) >> 32U));
+    return (bits & 1U) != 0 ? -size : size;
+}
 
 template <class V>
 Operands<V> make_reals(ThreadPool& pool, const Recipe& recipe, Data data) {

@@ -13,6 +13,12 @@ inline constexpr auto data_names =
     std::to_array<std::string_view>({"uniform", "normal", "positive", "ramp", "ones", "wide"});
 constexpr Names names_of(Data /*tag*/) { return data_names; }
 
+/// A full mantissa with either sign, and an exponent from -`span` to `span` - 1.
+double scattered(Random random, std::size_t index, int span);
+
+/// From 1 to `largest`, with either sign. Never zero, so that a term left out always shows.
+double nonzero_integer(Random random, std::size_t index, std::size_t largest);
+
 /// What a set of operands is made from. A value depends on its row and column, not on whether
 /// its matrix is stored transposed.
 struct Recipe {

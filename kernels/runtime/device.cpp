@@ -51,6 +51,12 @@ std::optional<Problem> Device::lack_of(Library which) {
     }
 }
 
+std::size_t Device::free_bytes() {
+    std::size_t bytes = 0;
+    tracker_->in_driver("asking for the free memory", [&] { bytes = backend_->free_bytes(); });
+    return bytes;
+}
+
 OwnedAllocation Device::allocate_bytes(std::string name, std::size_t bytes) {
     std::byte* base = nullptr;
     // Mapping memory takes the driver up to a second for 20 GB.

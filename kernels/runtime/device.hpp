@@ -56,6 +56,8 @@ public:
     /// Why the library cannot be had, for work that can do without it.
     std::optional<Problem> lack_of(Library which);
 
+    std::size_t free_bytes();
+
     /// Call it before anything is allocated. Forks inherit it.
     void use_finite_poison() { services_.poison = finite_poison_word; }
 

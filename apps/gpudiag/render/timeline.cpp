@@ -109,8 +109,11 @@ void write_samples(std::ostream& out, std::span<const Result> results) {
             out << fmt::format("device,case,{}\r\n", fmt::join(columns, ","));
         }
         for (std::size_t first = 0; first < values.size(); first += columns.size()) {
-            out << fmt::format("{},{},{:.9g}\r\n", device_label(result.device), result.case_name,
-                               fmt::join(std::span(values).subspan(first, columns.size()), ","));
+            out << device_label(result.device) << ',' << result.case_name;
+            for (const double value : std::span(values).subspan(first, columns.size())) {
+                out << (std::isnan(value) ? "," : fmt::format(",{:.9g}", value));
+            }
+            out << "\r\n";
         }
     }
 }

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "checks/core/descriptor.hpp"
+
+namespace gpudiag::memory {
+
+const Descriptor& descriptor();
+
+}  // namespace gpudiag::memory

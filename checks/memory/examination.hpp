@@ -1,0 +1,9 @@
+#pragma once
+
+#include "checks/core/context.hpp"
+
+namespace gpudiag::memory {
+
+Result examine(Context& context);
+
+}  // namespace gpudiag::memory

@@ -1,0 +1,246 @@
+#include "kernels/burn/furnace.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <vector>
+
+#include "kernels/burn/control.hpp"
+#include "kernels/burn/kernels.hpp"
+#include "kernels/matmul/control.hpp"
+#include "kernels/matmul/kernels.hpp"
+
+namespace gpudiag::burn {
+
+namespace {
+
+constexpr std::size_t least_side = matmul::tile_side;
+constexpr std::size_t least_line_bytes = 256;
+
+/// Types narrower than fp32 are taken to be as much faster as they are narrower.
+Seconds nominal_time(const Size& size, const DeviceFacts& device) {
+    const double slowdown = size.type == Dtype::fp64 ? device.fp64_slowdown / 2.0 : 1;
+    const double steps = static_cast<double>(size.outputs() * size.line_bytes) / sizeof(float);
+    return Seconds(steps * slowdown /
+                   (device.nominal_rate_per_sm() * static_cast<double>(device.sms)));
+}
+
+/// Lets a planted fault shorten the values, as any other upload of operands does.
+template <class T>
+void upload_lines(Device& device, const Buffer<std::byte>& to, std::span<const std::byte> lines) {
+    const std::vector<T> spoiled = device.saboteur().spoil_operands(
+        std::span(reinterpret_cast<const T*>(lines.data()), lines.size() / sizeof(T)));
+    device.upload(to, spoiled.empty() ? lines : std::as_bytes(std::span(spoiled)));
+}
+
+}  // namespace
+
+Size size_for(Dtype type, const DeviceFacts& device, std::size_t arena_bytes) {
+    // Checking costs the same for any k, so k is long.
+    Size size = device.is_gpu() ? Size{type, 4096, 131'072} : Size{type, 256, 2048};
+    while (size.line_bytes > least_line_bytes &&
+           (size.operand_bytes() > arena_bytes || nominal_time(size, device) > first_launch_time)) {
+        (size.side == least_side || size.line_bytes > 16 * size.side ? size.line_bytes
+                                                                     : size.side) /= 2;
+    }
+    return size;
+}
+
+std::size_t furnace_bytes(const DeviceFacts& device) {
+    const Size size = size_for(Dtype::fp32, device, SIZE_MAX);
+    const std::size_t for_cublas = device.is_gpu() ? std::size_t{256} << 20U : 0;
+    return (3 * size.outputs() * sizeof(double)) +
+           (kind_count * 2 * stock_lines * size.line_bytes) + for_cublas;
+}
+
+template <class Out>
+Furnace<Out>::Furnace(Device& device, Arena& arena, const Size& size,
+                      [[maybe_unused]] bool with_cublas)
+    : device_(&device),
+      arena_(&arena),
+      size_(size),
+      time_for_one_(nominal_time(size, device.facts())) {
+    if constexpr (built_with_cuda) {
+        if (with_cublas) {
+            cublas_ = matmul::open_cublas(device, size.type);
+        }
+    }
+    c_ = device.allocate<Out>("C", size.outputs());
+    kept_ = device.allocate<Out>("the wrong product", size.outputs());
+    sms_ = device.allocate<SmId>("the map of SMs", size.outputs() / least_side / least_side);
+    tally_ = device.allocate<Tally>("the tally", 1);
+}
+
+template <class Out>
+void Furnace<Out>::load(Kind kind, std::span<const std::byte> lines,
+                        std::span<const double> answers) {
+    auto& stock = lines_.at(static_cast<std::size_t>(kind));
+    stock = device_->allocate<std::byte>("the stock of lines", lines.size());
+    if (size_.type == Dtype::fp64) {
+        upload_lines<double>(*device_, stock, lines);
+    } else if (size_.type == Dtype::fp32) {
+        upload_lines<float>(*device_, stock, lines);
+    } else {
+        device_->upload(stock, lines);
+    }
+    auto& right = answers_.at(static_cast<std::size_t>(kind));
+    right = device_->allocate<Out>("the answers",
+                                   kind == Kind::reals ? size_.outputs() : answers.size());
+    if (kind != Kind::reals) {
+        std::vector<Out> values(answers.size());
+        std::ranges::transform(answers, values.begin(),
+                               [](double value) { return static_cast<Out>(value); });
+        // As bytes: answers are no operands, for a planted fault to shorten.
+        device_->tracker().on_device("uploading the answers", {}, [&] {
+            device_->backend().upload(right.allocation().payload(),
+                                      std::as_bytes(std::span(values)));
+        });
+    }
+}
+
+template <class Out>
+Dealing Furnace<Out>::next_dealing(const Deal& deal) {
+    return {.deal = deal,
+            .negate = Negation::of(size_.type),
+            .side = size_.side,
+            .line_words = size_.line_bytes / sizeof(Word),
+            .stock = reinterpret_cast<const Word*>(
+                lines_.at(static_cast<std::size_t>(deal.kind)).data()),
+            .operands = arena_->next(size_.operand_bytes())};
+}
+
+template <class Out>
+Work Furnace<Out>::work_of(std::size_t count) const {
+    return {.name = cublas_ ? "cuBLAS's products" : "the product kernel",
+            .units = count,
+            .nominal_time = time_for_one_ * static_cast<double>(count),
+            .sequential = true};
+}
+
+template <class Out>
+template <class In>
+matmul::Piece<In, Out> Furnace<Out>::piece(const Dealing& dealing, Out* c) const {
+    using matmul::Layout;
+    const std::size_t side = size_.side;
+    const auto operand = [&](std::size_t which) {
+        return static_cast<const In*>(
+            static_cast<const void*>(dealing.operands + (which * side * dealing.line_words)));
+    };
+    return {.a = {operand(0), Layout::dense(side, size_.depth())},
+            .b = {operand(1), Layout::dense(size_.depth(), side, true)},
+            .c = {c, Layout::dense(side, side)},
+            .sms = {sms_.data(), Layout::dense(side / least_side, side / least_side)},
+            .extent = {.rows = side, .cols = side, .depth = size_.depth()}};
+}
+
+template <class Out>
+void Furnace<Out>::multiply_on_gpu(const Dealing& dealing, Out* c) {
+    if (cublas_) {
+        const auto untyped = piece<void>(dealing, c);
+        cublas_->multiply(
+            {.a = untyped.a, .b = untyped.b, .c = {c, untyped.c.layout}, .extent = untyped.extent});
+    } else if constexpr (built_with_cuda && std::is_floating_point_v<Out>) {
+        matmul::launch_tiled(device_->backend().stream(), piece<Out>(dealing, c));
+    }
+}
+
+template <class Out>
+void Furnace<Out>::multiply_on_control(const Dealing& dealing, Out* c) {
+    const auto multiply = [&]<class In>(In /*tag*/) {
+        matmul::multiply_on_cpu(device_->pool(), piece<In>(dealing, c), size_.type,
+                                matmul::SumOrder::in_blocks);
+    };
+    if constexpr (std::is_same_v<Out, float>) {
+        if (format_of(size_.type).bytes == 2) {
+            return multiply(std::uint16_t{});
+        }
+        if (format_of(size_.type).bytes == 1) {
+            return multiply(std::uint8_t{});
+        }
+    }
+    multiply(std::conditional_t<std::is_integral_v<Out>, std::uint8_t, Out>{});
+}
+
+template <class Out>
+void Furnace<Out>::offer_to_saboteur() {
+    const Allocation& c = c_.allocation();
+    device_->saboteur().before_download(device_->backend(), {.data = c.payload(),
+                                                             .size = c_.size(),
+                                                             .type = dtype_of<Out>(),
+                                                             .buffer_end = c.payload() + c.bytes});
+}
+
+template <class Out>
+HostArray<Out> Furnace<Out>::make_standard(const Deal& deal) {
+    const Dealing dealing = next_dealing(deal);
+    const Buffer<Out>& standard = answers_.at(static_cast<std::size_t>(Kind::reals));
+    LaunchPlan plan;
+    device_->run(
+        work_of(1), plan,
+        [&](Range /*one*/, auto stream) {
+            launch_dealing(stream, dealing);
+            multiply_on_gpu(dealing, standard.data());
+        },
+        [&](Range /*one*/) {
+            deal_on_cpu(device_->pool(), dealing);
+            multiply_on_control(dealing, standard.data());
+        });
+    HostArray<Out> values(standard.size());
+    device_->download(values.span(), standard);
+    return values;
+}
+
+template <class Out>
+Burnt Furnace<Out>::run(const Deal& deal, std::size_t count) {
+    const Dealing dealing = next_dealing(deal);
+    const auto audit = [&](std::size_t product) {
+        return Audit<Out>{.deal = deal,
+                          .number = static_cast<unsigned>(product + 1),
+                          .side = size_.side,
+                          .c = c_.data(),
+                          .answers = answers_.at(static_cast<std::size_t>(deal.kind)).data(),
+                          .kept = kept_.data(),
+                          .tally = tally_.data()};
+    };
+    const auto on_gpu = [&](Range products, auto stream) {
+        if (products.begin == 0) {
+            launch_dealing(stream, dealing);
+        }
+        for (std::size_t product = products.begin; product < products.end; ++product) {
+            multiply_on_gpu(dealing, c_.data());
+            offer_to_saboteur();
+            launch_audit(stream, audit(product));
+        }
+    };
+    const auto on_cpu = [&](Range products) {
+        if (products.begin == 0) {
+            deal_on_cpu(device_->pool(), dealing);
+        }
+        for (std::size_t product = products.begin; product < products.end; ++product) {
+            multiply_on_control(dealing, c_.data());
+            offer_to_saboteur();
+            audit_on_cpu(audit(product));
+        }
+    };
+    Burnt burnt;
+    device_->upload(tally_, std::span<const Tally>(&burnt.tally, 1));
+    LaunchPlan plan;
+    burnt.time = device_->run(work_of(count), plan, on_gpu, on_cpu);
+    device_->download(std::span(&burnt.tally, 1), tally_);
+    if (count > 1 && burnt.time > Seconds{}) {
+        time_for_one_ = burnt.time / static_cast<double>(count);
+    }
+    return burnt;
+}
+
+template <class Out>
+HostArray<Out> Furnace<Out>::wrong_product() {
+    HostArray<Out> values(kept_.size());
+    device_->download(values.span(), kept_);
+    return values;
+}
+
+template class Furnace<float>;
+template class Furnace<double>;
+template class Furnace<std::int32_t>;
+
+}  // namespace gpudiag::burn

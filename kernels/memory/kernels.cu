@@ -1,0 +1,137 @@
+#include <array>
+
+#include "kernels/memory/kernels.hpp"
+#include "kernels/runtime/intrinsics.cuh"
+#include "kernels/runtime/launch.cuh"
+
+namespace gpudiag::memory {
+namespace {
+
+constexpr int threads = 256;
+constexpr int blocks_per_sm = 4;
+
+/// Loads of 16 bytes that each thread has in flight.
+constexpr int depth = 8;
+
+__device__ __noinline__ void keep(Tally* tally, Miss* misses, Miss miss) {
+    // Memory that is all wrong must not queue up at one counter.
+    if (*static_cast<volatile unsigned*>(&tally->misses) < most_misses) {
+        if (const unsigned slot = atomicAdd(&tally->misses, 1U); slot < most_misses) {
+            misses[slot] = miss;
+        }
+    }
+}
+
+/// Returns how many of this thread's words were wrong. Those are left as they are.
+template <PatternKind Kind, Action What>
+__device__ unsigned sweep_tile(const Stretch& stretch, std::size_t tile) {
+    const Pattern pattern{Kind, stretch.sweep.pattern.key, stretch.sweep.pattern.flip};
+    unsigned wrong = 0;
+#pragma unroll 1
+    for (unsigned start = 0; start < tile_words; start += 2 * depth * threads) {
+        const std::size_t first = tile * tile_words + start + 2 * threadIdx.x;
+        ulonglong2* const pairs = reinterpret_cast<ulonglong2*>(stretch.words + first);
+        ulonglong2 seen[depth];
+        if constexpr (What != Action::write) {
+#pragma unroll
+            for (int i = 0; i < depth; ++i) {
+                seen[i] = __ldcg(pairs + i * threads);
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < depth; ++i) {
+            const std::size_t index = first + 2 * i * threads;
+            const Word x = pattern.at(index);
+            const Word y = pattern.at(index + 1);
+            if constexpr (What == Action::write) {
+                pairs[i * threads] = make_ulonglong2(x, y);
+            } else if (seen[i].x != x || seen[i].y != y) {
+                const bool in_x = seen[i].x != x;
+                wrong += in_x + (seen[i].y != y);
+                keep(stretch.tally, stretch.misses,
+                     {index + !in_x, in_x ? x : y, in_x ? seen[i].x : seen[i].y,
+                      stretch.writers[tile], current_sm()});
+            } else if constexpr (What == Action::check_and_invert) {
+                pairs[i * threads] = make_ulonglong2(~x, ~y);
+            }
+        }
+    }
+    return wrong;
+}
+
+/// Takes tiles of one parity until there are none left.
+template <PatternKind Kind, Action What>
+__device__ void sweep_tiles(const Stretch& stretch, unsigned parity) {
+    __shared__ unsigned taken;
+    Tally& tally = *stretch.tally;
+    const std::size_t first_step =
+        stretch.steps.begin + (stretch.tile_at(stretch.steps.begin) + parity) % 2;
+    unsigned long long wrong = 0;
+    unsigned tiles = 0;
+    unsigned read_by_writer = 0;
+    while (true) {
+        if (threadIdx.x == 0) {
+            taken = atomicAdd(parity == 0 ? &tally.next_even : &tally.next_odd, 1U);
+        }
+        __syncthreads();
+        const std::size_t step = first_step + 2 * std::size_t{taken};
+        if (step >= stretch.steps.end) {
+            break;
+        }
+        const std::size_t tile = stretch.tile_at(step);
+        const SmId writer = What == Action::write ? unknown_sm : stretch.writers[tile];
+        wrong += sweep_tile<Kind, What>(stretch, tile);
+        __syncthreads();
+        ++tiles;
+        read_by_writer += writer == current_sm();
+        if (What != Action::check && threadIdx.x == 0) {
+            stretch.writers[tile] = current_sm();
+        }
+    }
+    if (wrong > 0) {
+        atomicAdd(&tally.wrong_words, wrong);
+    }
+    if (threadIdx.x == 0) {
+        atomicAdd(&tally.tiles, static_cast<unsigned long long>(tiles));
+        atomicAdd(&tally.read_by_writer, static_cast<unsigned long long>(read_by_writer));
+    }
+    __syncthreads();
+}
+
+/// If no SM of one parity is to be had, the last block to finish does their tiles too.
+template <PatternKind Kind, Action What>
+__global__ void __launch_bounds__(threads, blocks_per_sm) sweep(const Stretch stretch) {
+    Tally& tally = *stretch.tally;
+    const unsigned own =
+        __syncthreads_or(threadIdx.x == 0 && stretch.parity_for(current_sm()) == 1) ? 1 : 0;
+#pragma unroll 1
+    for (unsigned other = 0; other < 2; ++other) {
+        sweep_tiles<Kind, What>(stretch, own ^ other);
+        __threadfence();
+        if (other == 0 && !__syncthreads_or(threadIdx.x == 0 &&
+                                            atomicAdd(&tally.blocks_done, 1U) + 1 == gridDim.x)) {
+            return;
+        }
+    }
+    if (threadIdx.x == 0) {
+        tally.next_even = tally.next_odd = tally.blocks_done = 0;
+    }
+}
+
+using Kernel = void (*)(Stretch);
+
+template <PatternKind Kind>
+constexpr std::array<Kernel, 3> by_action{sweep<Kind, Action::write>, sweep<Kind, Action::check>,
+                                          sweep<Kind, Action::check_and_invert>};
+
+}  // namespace
+
+void launch_sweep(Stream stream, const Stretch& stretch, std::size_t sms) {
+    const std::array by_kind{by_action<PatternKind::address>, by_action<PatternKind::walking>,
+                             by_action<PatternKind::constant>, by_action<PatternKind::random>};
+    const Kernel kernel = by_kind.at(static_cast<std::size_t>(stretch.sweep.pattern.kind))
+                              .at(static_cast<std::size_t>(stretch.sweep.action));
+    launch({"the sweep", stream, {sms * blocks_per_sm, threads}}, kernel, stretch);
+}
+
+}  // namespace gpudiag::memory
