@@ -5,6 +5,7 @@ option(GPUDIAG_CUDA "Build the GPU code; without it only the CPU control runs" O
 option(GPUDIAG_TESTS "Build the tests" ON)
 option(GPUDIAG_WERROR "Treat warnings in the source as errors" OFF)
 option(GPUDIAG_SANITIZE "Build host code with ASan and UBSan" OFF)
+option(GPUDIAG_PORTABLE "Link in all but glibc, as the packages do; for the conda toolchain" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -40,6 +41,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_path(NANOFLANN_INCLUDE_DIR nanoflann.hpp REQUIRED)
 set(BLA_VENDOR OpenBLAS)
+set(BLA_STATIC ${GPUDIAG_PORTABLE})
 find_package(BLAS REQUIRED)
 find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
 
@@ -54,7 +56,14 @@ target_compile_options(gpudiag_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr;--fmad=false>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>")
-target_link_libraries(gpudiag_options INTERFACE fmt::fmt Threads::Threads)
+target_link_libraries(gpudiag_options INTERFACE Threads::Threads)
+if(GPUDIAG_PORTABLE)
+  target_link_libraries(gpudiag_options INTERFACE fmt::fmt-header-only)
+  target_link_options(gpudiag_options INTERFACE -static-libstdc++ -static-libgcc)
+  set_property(TARGET BLAS::BLAS APPEND PROPERTY INTERFACE_LINK_LIBRARIES -l:libgfortran.a)
+else()
+  target_link_libraries(gpudiag_options INTERFACE fmt::fmt)
+endif()
 # Reading these takes half the time of most files.
 foreach(header algorithm chrono filesystem functional future map set string vector fmt/format.h)
   target_precompile_headers(gpudiag_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
@@ -87,10 +96,12 @@ endif()
 add_subdirectory(kernels)
 add_subdirectory(checks)
 add_subdirectory(apps/gpudiag)
+add_subdirectory(packaging)
 
 if(GPUDIAG_CUDA)
   add_subdirectory(scripts/baselines EXCLUDE_FROM_ALL)
 endif()
+add_subdirectory(scripts/campaign)
 
 if(GPUDIAG_TESTS)
   enable_testing()

@@ -11,6 +11,7 @@ dependencies:
   - cmake >=3.25
   - ninja
   - catch2
+  - jsonschema
   - cli11
   - fmt
   - nanoflann

@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 2
 build_dir=${GPUDIAG_BUILD_DIR:-build}
 conda_prefix=$PWD/.deps/conda
 packages=(g++ cmake ninja-build catch2 libcli11-dev libfmt-dev libnanoflann-dev libopenblas-dev
-    nlohmann-json3-dev)
+    nlohmann-json3-dev python3-jsonschema)
 
 say() { printf '==> %s\n' "$*" >&2; }
 has() { command -v "$1" >/dev/null; }

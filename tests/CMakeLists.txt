@@ -5,7 +5,10 @@ include(Catch)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(gpudiag_tests ${sources})
 target_link_libraries(gpudiag_tests PRIVATE gpudiag_app Catch2::Catch2)
-add_dependencies(gpudiag_tests gpudiag)
+add_dependencies(gpudiag_tests gpudiag run_lines)
+if(GPUDIAG_CUDA)
+  add_subdirectory(fakes)
+endif()
 
 # Tests build in half the time like this, and spend theirs in the code that they call.
 target_compile_options(gpudiag_tests PRIVATE -O0)
@@ -19,6 +22,12 @@ catch_discover_tests(gpudiag_tests TEST_SPEC "~[gpu]" TEST_LIST host_tests PROPE
 # A skip is known by its words: Catch2 3 sets SKIP_RETURN_CODE itself.
 catch_discover_tests(gpudiag_tests TEST_SPEC "[gpu]" TEST_LIST gpu_tests
   PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION skipped.for.lack.of.a.GPU RESOURCE_LOCK gpu TIMEOUT 1800)
+
+# What is not C++ is tested by the scripts in system/. The slow ones are for .ci/run.
+add_test(NAME "records fit their JSON Schema"
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/schema ${PROJECT_BINARY_DIR})
+add_test(NAME "the calibration finds no false alarm on the CPU control"
+  COMMAND ${PROJECT_SOURCE_DIR}/scripts/calibrate --build ${PROJECT_BINARY_DIR} --device cpu --runs 25 --places 0)
 
 # Clang alone has libFuzzer: see scripts/fuzz. Other compilers only prove that the target builds.
 add_library(gpudiag_fuzz_target OBJECT fuzz/readers.cpp)

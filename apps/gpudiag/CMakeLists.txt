@@ -22,11 +22,4 @@ set_property(SOURCE build_facts.cpp PROPERTY COMPILE_DEFINITIONS
 
 add_executable(gpudiag main.cpp)
 target_link_libraries(gpudiag PRIVATE gpudiag_app gpudiag_warnings)
-set_target_properties(gpudiag PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-  INSTALL_RPATH_USE_LINK_PATH ON)
-
-include(GNUInstallDirs)
-install(TARGETS gpudiag)
-install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
+set_target_properties(gpudiag PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

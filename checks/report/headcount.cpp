@@ -17,7 +17,13 @@ void expect_gpus(std::size_t expected, std::size_t devices, Record& record) {
         return result.device.kind == DeviceKind::cuda;
     });
     const std::size_t seen = on_controls ? devices : counted("gpus").value_or(0);
-    if (seen >= expected) {
+    // A driver that is too busy to list its GPUs has not lost any.
+    const bool uncounted = !on_controls && !counted("gpus") &&
+                           std::ranges::any_of(record.results, [](const Result& result) {
+                               return result.has_finding(Cause::device_busy) ||
+                                      result.has_finding(Cause::out_of_memory);
+                           });
+    if (seen >= expected || uncounted) {
         return;
     }
     const std::optional<std::size_t> on_bus = counted("gpus_on_bus");

@@ -8,5 +8,7 @@ function(add_baseline name library)
   add_dependencies(baselines ${name})
 endfunction()
 
+add_baseline(bare_burn CUDA::cublas)
+add_baseline(bare_copy "")
 add_baseline(bare_matmul CUDA::cublas)
 add_baseline(bare_svd CUDA::cusolver)

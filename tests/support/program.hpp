@@ -36,7 +36,7 @@ struct Ran {
 };
 
 /// Runs a bash script in the folder, with the real program on PATH. `worker_of PID` prints the
-/// worker of that supervisor once it has one.
+/// worker of that supervisor once it has one, and $FAKES is the folder of tests/fakes' libraries.
 Ran shell(const std::string& script, const Folder& folder = {});
 
 }  // namespace gpudiag::test

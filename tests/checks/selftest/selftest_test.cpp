@@ -1,5 +1,6 @@
 #include "checks/selftest/selftest.hpp"
 
+#include "checks/registry.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/program.hpp"
 
@@ -30,9 +31,10 @@ TEST_CASE("selftest catches and names every fault on the CPU control") {
     INFO(ran.out << ran.err);
     CHECK(ran.status == 0);
     const Record record = ran.record();
-    CHECK(record.results.size() >= 5);
+    CHECK(record.results.size() >= 8);
     for (const Result& result : record.results) {
-        CHECK(result.metric("planted") >= 9);
+        CHECK(result.metric("planted") ==
+              static_cast<double>(find_check(result.case_name).faults.size()));
         CHECK(result.metric("named") == result.metric("planted"));
     }
 }

@@ -1,0 +1,3 @@
+add_executable(run_lines run_lines.cpp)
+target_link_libraries(run_lines PRIVATE gpudiag_app gpudiag_warnings)
+set_target_properties(run_lines PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

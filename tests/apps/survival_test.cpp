@@ -1,0 +1,49 @@
+#include <algorithm>
+
+#include "tests/support/catch.hpp"
+#include "tests/support/program.hpp"
+
+namespace gpudiag::test {
+
+TEST_CASE("eight copies that append to one file at once leave eight whole records") {
+    const Ran ran = shell(
+        "for seed in {1..8}; do gpudiag matmul --n 100 -d cpu --seed $seed --json >>runs & done\n"
+        "wait; gpudiag merge runs");
+    INFO(ran.out);
+    CHECK(ran.status == 0);
+    CHECK(contains(ran.out, "8 records merged"));
+}
+
+TEST_CASE("a file that cannot be written whole is not written, and the old one stays") {
+    const Ran ran = shell(
+        "echo old >r.json; trap '' XFSZ\n"
+        "(ulimit -f 1; gpudiag matmul --n 40 -d cpu -o r.json >/dev/null); echo $?; ls -A; cat "
+        "r.json");
+    CHECK(ran.out == "2\nr.json\nold\n");
+    CHECK(contains(ran.err, "cannot write 'r.json'"));
+}
+
+TEST_CASE("a worker that is stopped for good is given up, and accuses no one") {
+    const Ran ran = shell(
+        "gpudiag burn -d cpu --dtype fp32 --size 1MiB --duration 1h --json & worker=$(worker_of "
+        "$!)\n"
+        "kill -STOP $worker; wait $!; status=$?; [ -d /proc/$worker ] && exit 99; exit $status");
+    CHECK(ran.status == 2);
+    CHECK(ran.record().results.at(0).has_finding(Cause::interrupted));
+}
+
+// AddressSanitizer reserves more addresses than any such limit allows.
+#ifndef __SANITIZE_ADDRESS__
+TEST_CASE("under a cap on host memory a check passes or is an error, and never fails") {
+    const std::string kib = GENERATE("100000", "200000", "400000", "800000");
+    const Ran ran =
+        shell("ulimit -v " + kib + "; gpudiag matmul --m 4000 --n 4000 --k 8 -d cpu --json");
+    INFO(kib << ran.out << ran.err);
+    CHECK((ran.status == 0 || ran.status == 2));
+    for (const Result& result : ran.record().results) {
+        CHECK((result.verdict == Verdict::pass || result.has_finding(Cause::out_of_memory)));
+    }
+}
+#endif
+
+}  // namespace gpudiag::test
