@@ -17,6 +17,9 @@ namespace {
 /// How often the operands change and move, the card is read, and --pulse switches.
 constexpr Seconds round_time{0.5};
 
+/// More would fill CUDA's queue, and a hung GPU would then look like a slow driver.
+constexpr std::size_t most_products_at_once = 200;
+
 /// The readings belong to the middle of a round, and the load must not wait for NVML.
 std::future<Moment> read_card_after(const OpenDevice& device, Seconds delay) {
     return std::async(std::launch::async, [&device, delay] {
@@ -94,8 +97,11 @@ private:
         const Stopwatch stopwatch;
         products_ = 0;
         device_time_ = {};
-        burn(standard_.size() > 0 ? reals_ : new_deal(Kind::integers),
-             static_cast<std::size_t>(std::max(fitting, 1.0)));
+        const auto count = static_cast<std::size_t>(std::max(fitting, 1.0));
+        for (std::size_t i = 0; i < ceil_div(count, most_products_at_once); ++i) {
+            burn(standard_.size() > 0 ? reals_ : new_deal(Kind::integers),
+                 piece_of(count, most_products_at_once, i).size());
+        }
         burn_exact_kinds();
         const Seconds loaded = stopwatch.elapsed();
 
