@@ -46,7 +46,7 @@ void cut_into(std::vector<Piece>& pieces, std::size_t file, std::string_view con
 }
 
 Record record_from(Json& json) {
-    if (json.at("schema") > record_schema) {
+    if (json.at("schema").get<double>() > record_schema) {
         throw UsageError("a record from a later gpudiag than this");
     }
     for (Json& result : json.at("results")) {
@@ -116,6 +116,7 @@ Result trouble_with(const Request& request, std::size_t file, const Problem& pro
         result.verdict = Verdict::fail;
         result.summary = "the node returned no record";
         result.findings = {{.cause = Cause::no_record,
+                            .suspect = Suspect::setup,
                             .evidence = problem.evidence,
                             .advice = "see whether the node is up, and read the job's log"}};
     }

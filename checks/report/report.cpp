@@ -14,10 +14,13 @@ namespace {
 
 /// What describes the machine comes before what tests it.
 std::vector<const Descriptor*> reportable_checks() {
-    auto checks = all_checks();
-    std::erase_if(checks, [](const Descriptor* check) { return !check->report; });
-    std::ranges::stable_partition(
-        checks, [](const Descriptor* check) { return check->group == Group::reports; });
+    std::vector<const Descriptor*> checks;
+    for (const bool describes : {true, false}) {
+        std::ranges::copy_if(
+            all_checks(), std::back_inserter(checks), [&](const Descriptor* check) {
+                return check->report && (check->group == Group::reports) == describes;
+            });
+    }
     return checks;
 }
 

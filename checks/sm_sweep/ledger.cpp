@@ -71,6 +71,7 @@ void Ledger::name_the_faulty(Result& result) const {
         return;
     }
     std::vector<std::string> parts;
+    parts.reserve(units_by_sms.size());
     for (const auto& [sms, units] : units_by_sms) {
         parts.push_back(fmt::format(
             "{} {} wrong in {}", sms_text(sms), sms.size() == 1 ? "is" : "are",

@@ -122,8 +122,7 @@ matmul::Piece<In, Out> Furnace<Out>::piece(const Dealing& dealing, Out* c) const
     using matmul::Layout;
     const std::size_t side = size_.side;
     const auto operand = [&](std::size_t which) {
-        return static_cast<const In*>(
-            static_cast<const void*>(dealing.operands + (which * side * dealing.line_words)));
+        return reinterpret_cast<const In*>(dealing.operands + (which * side * dealing.line_words));
     };
     return {.a = {operand(0), Layout::dense(side, size_.depth())},
             .b = {operand(1), Layout::dense(size_.depth(), side, true)},

@@ -30,7 +30,7 @@ Arithmetic arithmetic_of(Dtype type) {
     }
 }
 
-Problem meaning_of(cublasStatus_t status) {
+Problem meaning_of(cublasStatus_t status, std::string_view call) {
     switch (status) {
         case CUBLAS_STATUS_NOT_SUPPORTED:
         case CUBLAS_STATUS_ARCH_MISMATCH:
@@ -43,11 +43,9 @@ Problem meaning_of(cublasStatus_t status) {
                     .summary = "cuBLAS could not get the resources that it needs",
                     .advice = "see in nvidia-smi who holds the GPU's memory"};
         default:
-            // The CUDA error behind it is hidden, and may be one that spoils the context.
-            return {.cause = Cause::cuda_error,
-                    .summary = "a cuBLAS call failed",
-                    .advice = "run with --impl kernel to see if the card works without cuBLAS",
-                    .sticky = true};
+            return unexplained_failure(
+                "cuBLAS", call,
+                "run gpudiag matmul --impl kernel to see if the card works without cuBLAS");
     }
 }
 
@@ -127,7 +125,7 @@ private:
     void verify(cublasStatus_t status, std::string_view call,
                 std::source_location where = std::source_location::current()) const {
         if (status != CUBLAS_STATUS_SUCCESS) {
-            Problem problem = meaning_of(status);
+            Problem problem = meaning_of(status, call);
             problem.evidence = fmt::format("{} returned {} at {}.", call,
                                            GPUDIAG_FUNCTION(library_, cublasGetStatusName)(status),
                                            place_of(where));

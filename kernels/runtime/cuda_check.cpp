@@ -141,6 +141,26 @@ void check_launch(std::string_view kernel, LaunchShape shape, std::source_locati
     fail(std::move(problem), status, fmt::format("The launch of {}", kernel), where);
 }
 
+Problem unexplained_failure(std::string_view library, std::string_view call, std::string advice) {
+    // The libraries call it an internal error when there is no room for their own kernels.
+    constexpr std::size_t little = std::size_t{128} << 20U;
+    std::size_t free = 0;
+    std::size_t total = 0;
+    static_cast<void>(cudaGetLastError());
+    const cudaError_t status = cudaMemGetInfo(&free, &total);
+    if (!is_sticky(status) && (free < little || call.find("Create") != std::string_view::npos)) {
+        return {.cause = Cause::out_of_memory,
+                .summary = fmt::format("{} could not get the resources that it needs", library),
+                .advice = "see in nvidia-smi who holds the GPU's memory",
+                .sticky = true};
+    }
+    // The CUDA error behind it is hidden, and may be one that spoils the context.
+    return {.cause = Cause::cuda_error,
+            .summary = fmt::format("a {} call failed", library),
+            .advice = std::move(advice),
+            .sticky = true};
+}
+
 std::string cuda_version_text(int version) {
     return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "kernels/base/device_facts.hpp"
+#include "kernels/base/error.hpp"
 
 namespace gpudiag {
 
@@ -16,6 +17,9 @@ void check(cudaError_t status, std::string_view call,
 /// To follow every `<<<…>>>`, which returns no status of its own.
 void check_launch(std::string_view kernel, LaunchShape shape,
                   std::source_location where = std::source_location::current());
+
+/// What it means that a library's call failed without saying why. `advice` is for a real fault.
+Problem unexplained_failure(std::string_view library, std::string_view call, std::string advice);
 
 /// "13.0" for 13000.
 std::string cuda_version_text(int version);

@@ -2,12 +2,13 @@
 #include <fmt/format.h>
 
 #include "kernels/base/error.hpp"
+#include "kernels/runtime/cuda_check.hpp"
 #include "kernels/svd/solver.hpp"
 
 namespace gpudiag::svd {
 namespace {
 
-Problem meaning_of(cusolverStatus_t status) {
+Problem meaning_of(cusolverStatus_t status, std::string_view call) {
     switch (status) {
         case CUSOLVER_STATUS_NOT_SUPPORTED:
         case CUSOLVER_STATUS_ARCH_MISMATCH:
@@ -21,20 +22,16 @@ Problem meaning_of(cusolverStatus_t status) {
                     .summary = "cuSOLVER could not get the resources that it needs",
                     .advice = "lower --threads, or see in nvidia-smi who holds the GPU's memory"};
         default:
-            // The CUDA error behind it is hidden, and may be one that spoils the context.
-            return {.cause = Cause::cuda_error,
-                    .summary = "a cuSOLVER call failed",
-                    .advice =
-                        "try another --algo, and gpudiag matmul to see if the card works without "
-                        "cuSOLVER",
-                    .sticky = true};
+            return unexplained_failure(
+                "cuSOLVER", call,
+                "try another --algo, and gpudiag matmul to see if the card works without cuSOLVER");
     }
 }
 
 void verify(cusolverStatus_t status, std::string_view call,
             std::source_location where = std::source_location::current()) {
     if (status != CUSOLVER_STATUS_SUCCESS) {
-        Problem problem = meaning_of(status);
+        Problem problem = meaning_of(status, call);
         problem.evidence = fmt::format("{} returned status {} at {}.", call,
                                        static_cast<int>(status), place_of(where));
         throw Error(std::move(problem));

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "checks/core/station.hpp"
@@ -52,7 +53,7 @@ private:
 
 /// The CPU control with a fault or none, for tests below the level of a check.
 struct Bench {
-    explicit Bench(std::optional<Fault> fault = {}) : saboteur(fault) {}
+    explicit Bench(std::optional<Fault> fault = {}) : saboteur(std::move(fault)) {}
 
     RecordedProgress progress;
     Tracker tracker{progress, 0, std::nullopt};

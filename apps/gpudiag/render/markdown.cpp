@@ -29,14 +29,17 @@ std::string verbatim(std::string_view lines) {
     return block;
 }
 
-std::string results_table(std::span<const Result> results) {
-    std::string table = "\n| Verdict | Check | Case | Device | Summary |\n|---|---|---|---|---|\n";
+std::string results_table(std::span<const Result> results, View view) {
+    std::string table = fmt::format("\n| Verdict | {} | Summary |\n|---|---|---|---|\n",
+                                    view == View::fleet ? "Group | Name" : "Check | Device");
     for (const Result& result : results) {
-        table += fmt::format("| {}{} | {} | {} | {} | {} |\n", shout(result.verdict),
-                             result.injected ? " (injected " + escaped(*result.injected) + ")" : "",
-                             escaped(result.title),
-                             result.case_name == result.check ? "" : escaped(result.case_name),
-                             device_label(result.device), escaped(result.summary));
+        const bool has_case = view != View::fleet && result.case_name != result.check;
+        table += fmt::format(
+            "| {}{} | {}{} | {} | {} |\n", shout(result.verdict),
+            result.injected ? " (injected " + escaped(*result.injected) + ")" : "",
+            escaped(result.title), has_case ? ": " + escaped(result.case_name) : "",
+            view == View::fleet ? escaped(result.case_name) : device_label(result.device),
+            escaped(result.summary));
     }
     return table;
 }
@@ -44,9 +47,8 @@ std::string results_table(std::span<const Result> results) {
 std::string findings(const Record& record, View view) {
     std::string text;
     for (const auto& [result, finding] : explanations_of(record, view)) {
-        text += fmt::format("\n**{} on {}: {}**\n\n{}\n", escaped(case_label(*result)),
-                            device_label(result->device), cause_phrase(*finding),
-                            escaped(finding->evidence));
+        text += fmt::format("\n**{}: {}**\n\n{}\n", escaped(subject_of(*result)),
+                            cause_phrase(*finding), escaped(finding->evidence));
         if (!finding->advice.empty()) {
             text += fmt::format("\nTry: {}\n", escaped(finding->advice));
         }
@@ -88,7 +90,7 @@ std::string render_markdown(const Record& record, View view) {
         }
     }
     const std::vector<Result> rows = view == View::report ? folded(record.results) : record.results;
-    text += results_table(rows) + findings(record, view) + details(rows, false);
+    text += results_table(rows, view) + findings(record, view) + details(rows, false);
     text += fmt::format("\n<details><summary>Set-up</summary>\n\n- gpudiag: {}\n- command: {}\n",
                         escaped(record.version), escaped(record.command));
     for (const auto& [name, value] : record.environment) {

@@ -75,6 +75,11 @@ std::string device_label(const DeviceId& device) {
     }
 }
 
+std::string subject_of(const Result& result) {
+    return result.check == "merge" ? result.case_name
+                                   : case_label(result) + " on " + device_label(result.device);
+}
+
 std::string device_heading(const DeviceId& device) {
     if (device.kind == DeviceKind::cpu) {
         return "CPU control: CPU code in the GPU's place. This says nothing about any GPU.";

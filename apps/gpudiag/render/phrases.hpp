@@ -25,6 +25,9 @@ std::vector<Result> folded(std::span<const Result> results);
 /// "GPU 0", "CPU control" or "your files"
 std::string device_label(const DeviceId& device);
 
+/// "matmul cublas fp32 on GPU 0". A row of `merge` has its place in its name.
+std::string subject_of(const Result& result);
+
 /// The label, with the model and id of a card or with what the control is worth.
 std::string device_heading(const DeviceId& device);
 

@@ -172,7 +172,7 @@ std::string quiet_text(const Record& record, TextStyle style) {
     for (const Result& result : record.results) {
         text += fmt::format(
             "{} {}\n", painted(result.verdict, 5, style),
-            printable(fmt::format("{} on {}{}: {}", case_label(result), device_label(result.device),
+            printable(fmt::format("{}{}: {}", subject_of(result),
                                   result.injected ? " (INJECTED " + *result.injected + ")" : "",
                                   result.summary)));
     }
