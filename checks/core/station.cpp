@@ -220,8 +220,9 @@ Result Station::run(Job job) {
         spoiled_ = false;
     }
     if (const OpenDevice* const device = device_if_open()) {
-        if ((job.what.optional && result.has_finding(Cause::library_missing)) ||
-            (job.what.adapts && result.has_finding(Cause::device_busy))) {
+        const bool excused = (job.what.optional && result.has_finding(Cause::library_missing)) ||
+                             (job.what.adapts && result.has_finding(Cause::device_busy));
+        if (excused && result.verdict == Verdict::error) {
             result.verdict = Verdict::skip;
             result.summary = "left out: " + result.summary;
         }

@@ -41,6 +41,13 @@ TEST_CASE("a missing library is a skip only for a case that was not asked for by
     CHECK(run_made_up(run, false).first.verdict == Verdict::error);
 }
 
+TEST_CASE("work that was done without a library keeps its verdict") {
+    const auto run = [](Context&) {
+        return Result{.verdict = Verdict::fail, .findings = {{.cause = Cause::library_missing}}};
+    };
+    CHECK(run_made_up(run, true).first.verdict == Verdict::fail);
+}
+
 TEST_CASE("a refused host allocation is an error, not a fail") {
     const Result result = run_made_up([](Context&) -> Result { throw std::bad_alloc(); }).first;
     CHECK(result.verdict == Verdict::error);
