@@ -1,5 +1,6 @@
 #include "apps/gpudiag/render/formats.hpp"
 #include "apps/gpudiag/render/layout.hpp"
+#include "apps/gpudiag/render/phrases.hpp"
 #include "kernels/base/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/program.hpp"
@@ -61,6 +62,20 @@ TEST_CASE("outside text stays text in every format") {
     CHECK(contains(render(record, Format::markdown), R"(=1+"\<b\>\|\[x\](y)\\x1b\[2J\\x0a\&)"));
     CHECK(contains(render(record, Format::junit), R"(=1+&#34;&#60;b&#62;|[x](y)\x1b[2J\x0a&#38;)"));
     CHECK(contains(render(record, Format::csv), R"(,"'=1+""<b>|[x](y)\x1b[2J\x0a&",)"));
+}
+
+TEST_CASE("a report folds cases that fared alike, and never a failure") {
+    const auto row = [](Verdict verdict, const char* summary) {
+        return Result{.check = "matmul", .verdict = verdict, .summary = summary};
+    };
+    using enum Verdict;
+    const std::vector results{row(pass, "a"),         row(skip, "no cuBLAS"), row(pass, "b"),
+                              row(skip, "no cuBLAS"), row(skip, "no fp8"),    row(fail, "wrong"),
+                              row(fail, "wrong")};
+    std::vector<std::string> summaries;
+    std::ranges::transform(folded(results), std::back_inserter(summaries), &Result::summary);
+    CHECK(summaries == std::vector<std::string>{"right in 2 cases", "no cuBLAS (2 cases)", "no fp8",
+                                                "wrong", "wrong"});
 }
 
 TEST_CASE("colour is used only when it is asked for") {

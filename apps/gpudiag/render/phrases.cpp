@@ -49,18 +49,20 @@ std::vector<std::string> overrides_of(const Record& record) {
 std::vector<Result> folded(std::span<const Result> results) {
     std::vector<Result> rows;
     for (const Result& result : results) {
-        const auto passes_alike = [&](const Result& other) {
-            return other.verdict == Verdict::pass && other.check == result.check &&
-                   other.device == result.device;
+        const bool passed = result.verdict == Verdict::pass;
+        const auto alike = [&](const Result& other) {
+            return other.verdict == result.verdict && other.check == result.check &&
+                   other.device == result.device && (passed || other.summary == result.summary);
         };
-        if (result.verdict != Verdict::pass) {
+        if (result.verdict > Verdict::pass) {
             rows.push_back(result);
-        } else if (&*std::ranges::find_if(results, passes_alike) == &result) {
+        } else if (&*std::ranges::find_if(results, alike) == &result) {
             Result& row = rows.emplace_back(result);
             row.details.clear();
-            if (const auto cases = std::ranges::count_if(results, passes_alike); cases > 1) {
-                row.case_name = row.check;
-                row.summary = fmt::format("right in {} cases", cases);
+            if (const auto cases = std::ranges::count_if(results, alike); cases > 1) {
+                row.title = row.case_name = row.check;
+                row.summary = passed ? fmt::format("right in {} cases", cases)
+                                     : fmt::format("{} ({} cases)", row.summary, cases);
             }
         }
     }

@@ -19,7 +19,8 @@ std::vector<std::string> software_of(const Record& record);
 /// Sentences on settings that were found in the environment and set aside.
 std::vector<std::string> overrides_of(const Record& record);
 
-/// The results with the passes of one check on one device made into one, and without their details.
+/// The results with a check's passes on one device made into one, as are its skips for one reason.
+/// Those have no details.
 std::vector<Result> folded(std::span<const Result> results);
 
 /// "GPU 0", "CPU control" or "your files"
