@@ -2,6 +2,7 @@
 
 #include "kernels/runtime/gpus.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/program.hpp"
 #include "tests/support/rig.hpp"
 
 namespace gpudiag::test {
@@ -106,6 +107,18 @@ TEST_CASE("a GPU can be named by index, UUID or PCI address") {
     }
     for (const char* selector : {"", "-1", "gpu", "GPU-", "GPU-xyz", "1:2:3:4"}) {
         CHECK_FALSE(is_gpu_selector(selector));
+    }
+}
+
+TEST_CASE("libraries are looked for in a toolkit, an environment and NVIDIA's wheels") {
+    const DeviceFacts gpu{.compute_capability = 90, .driver_cuda_version = 13000};
+    for (const char* place : {"libcublas.so.12", "lib64/libcublas.so.13", "lib/libcublas.so.12",
+                              "nvidia/cublas/lib/libcublas.so.12",
+                              "lib/python3.12/site-packages/nvidia/cu13/lib/libcublas.so.13"}) {
+        const Folder folder;
+        const std::string file = folder.write(place, "");
+        CHECK(std::ranges::count(library_candidates(Library::cublas, gpu, folder.path()), file) ==
+              1);
     }
 }
 

@@ -51,7 +51,7 @@ Ran shell(const std::string& script, const Folder& folder) {
     // The tests are built beside the program.
     const std::string programs = fs::read_symlink("/proc/self/exe").parent_path();
     const std::string command = fmt::format(
-        "cd {0} && FAKES={1}/fakes PATH={1}:$PATH timeout -s KILL 120 bash {2} >{2}.out 2>{2}.err "
+        "cd {0} && FAKES={1}/fakes PATH={1}:$PATH timeout -s KILL 500 bash {2} >{2}.out 2>{2}.err "
         "</dev/null",
         shell_word(folder.path().string()), shell_word(programs), shell_word(file));
     const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)

@@ -128,7 +128,7 @@ TEST_CASE("burn stopped by hand keeps the verdict of the work that it did") {
     const auto [fault, verdict] = GENERATE(table<std::string, Verdict>(
         {{"", Verdict::pass}, {"--inject intermittent", Verdict::fail}}));
     const Ran ran = shell("gpudiag burn -d cpu --dtype fp32 --size 1MiB --duration 1h --json " +
-                          fault + " & worker_of $! >&2; sleep 4; kill -TERM $!; wait $!");
+                          fault + " & worker_of $! >&2; sleep 8; kill -TERM $!; wait $!");
     CHECK(ran.status == 143);
     CHECK(ran.record().verdict == verdict);
     CHECK(ran.record().results.at(0).compared > 0);

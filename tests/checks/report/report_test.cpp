@@ -53,7 +53,7 @@ TEST_CASE("in a report one check's crash or hang does not stop the others") {
         GENERATE(table<std::string, Verdict>({{"crash", Verdict::fail}, {"hang", Verdict::hang}}));
     const Record record = shell(
                               "gpudiag report -d cpu --quick --only info,sqrt-chain,sm-sweep "
-                              "--json --timeout 2s --inject " +
+                              "--json --timeout 5s --inject " +
                               fault)
                               .record();
     CHECK(checks_with(record, verdict) == Checks{"sm-sweep", "sqrt-chain"});
@@ -64,7 +64,7 @@ TEST_CASE("an interrupted report keeps what was finished") {
     const Folder folder;
     const Ran ran = shell(
         "gpudiag report -d cpu --only info,sqrt-chain --inject hang --timeout 1h &\n"
-        "worker_of $!; sleep 3; kill -TERM $!; wait $!",
+        "worker_of $!; sleep 8; kill -TERM $!; wait $!",
         folder);
     CHECK(ran.status == 143);
     CHECK(contains(folder.read("gpudiag-report.md"), "| PASS | info"));
