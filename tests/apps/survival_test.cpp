@@ -35,7 +35,8 @@ TEST_CASE("a worker that is stopped for good is given up, and accuses no one") {
 // AddressSanitizer reserves more addresses than any such limit allows.
 #ifndef __SANITIZE_ADDRESS__
 TEST_CASE("under a cap on host memory a check passes or is an error, and never fails") {
-    const std::string kib = GENERATE("100000", "200000", "400000", "800000");
+    // Below 200 MB the packaged program cannot be loaded: OpenBLAS reserves 128 MiB before main.
+    const std::string kib = GENERATE("200000", "400000", "800000", "1600000");
     const Ran ran =
         shell("ulimit -v " + kib + "; gpudiag matmul --m 4000 --n 4000 --k 8 -d cpu --json");
     INFO(kib << ran.out << ran.err);
