@@ -4,7 +4,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <iostream>
 #include <system_error>
 
@@ -12,6 +11,7 @@
 #include "apps/gpudiag/render/phrases.hpp"
 #include "apps/gpudiag/render/timeline.hpp"
 #include "checks/files/whole_file.hpp"
+#include "kernels/base/host.hpp"
 
 namespace gpudiag {
 namespace {
@@ -27,10 +27,7 @@ bool attempt(const std::filesystem::path& path, const std::function<void()>& wri
     }
 }
 
-bool wants_colour() {
-    const char* const no_colour = std::getenv("NO_COLOR");
-    return is_terminal(stdout) && (no_colour == nullptr || *no_colour == '\0');
-}
+bool wants_colour() { return is_terminal(stdout) && environment_variable("NO_COLOR").empty(); }
 
 }  // namespace
 

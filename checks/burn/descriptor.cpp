@@ -6,6 +6,7 @@
 
 #include "checks/burn/examination.hpp"
 #include "checks/core/memory_share.hpp"
+#include "checks/matmul/inputs.hpp"
 #include "checks/memory/descriptor.hpp"
 #include "checks/sm_sweep/descriptor.hpp"
 #include "kernels/base/text.hpp"
@@ -15,10 +16,8 @@ namespace gpudiag::burn {
 namespace {
 
 std::vector<std::string> type_choices() {
-    std::vector<std::string> choices{"all"};
-    for (const Dtype type : all_types) {
-        choices.emplace_back(name_of(type));
-    }
+    std::vector<std::string> choices = words_for(matmul::operand_types);
+    choices.insert(choices.begin(), "all");
     return choices;
 }
 

@@ -8,6 +8,7 @@
 
 #include "checks/burn/turn.hpp"
 #include "checks/core/memory_share.hpp"
+#include "checks/matmul/inputs.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/burn/furnace.hpp"
 
@@ -27,7 +28,7 @@ struct Load {
 
 Load choose_load(Context& context) {
     Device& device = context.device();
-    Load load{.types = {all_types.begin(), all_types.end()}};
+    Load load{.types = {matmul::operand_types.begin(), matmul::operand_types.end()}};
     if (device.facts().is_gpu()) {
         load.lack = device.lack_of(Library::cublas);
         load.with_cublas = !load.lack;

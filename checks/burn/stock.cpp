@@ -1,7 +1,6 @@
 #include "checks/burn/stock.hpp"
 
 #include <cmath>
-#include <cstring>
 
 #include "checks/matmul/inputs.hpp"
 
@@ -11,7 +10,6 @@ namespace {
 
 Stock stock_from(ThreadPool& pool, const Size& size, const matmul::Operands<double>& operands) {
     const std::size_t depth = size.depth();
-    const std::size_t width = format_of(size.type).bytes;
     Stock stock{.size = size,
                 .lines = HostArray<std::byte>(2 * stock_lines * size.line_bytes),
                 .answers = std::vector<double>(stock_lines * stock_lines),
@@ -23,8 +21,7 @@ Stock stock_from(ThreadPool& pool, const Size& size, const matmul::Operands<doub
             (line % stock_lines * depth);
         for (std::size_t k = 0, i = line * depth; k < depth; ++k, ++i) {
             rounded[i] = round_to(size.type, from[k]);
-            const std::uint64_t bits = nearest_bits(size.type, rounded[i]);
-            std::memcpy(&stock.lines[i * width], &bits, width);
+            store_nearest(stock.lines.span(), size.type, i, rounded[i]);
         }
     });
     pool.for_each(stock.answers.size(), [&](std::size_t pair) {
@@ -45,11 +42,8 @@ Stock stock_from(ThreadPool& pool, const Size& size, const matmul::Operands<doub
 }  // namespace
 
 double Stock::value(Operand operand, std::size_t line, std::size_t k) const {
-    const std::size_t width = format_of(size.type).bytes;
     const std::size_t place = (operand == Operand::b ? stock_lines : 0) + line;
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &lines[(place * size.line_bytes) + (k * width)], width);
-    return decode(size.type, bits);
+    return decode(size.type, load_bits(lines.view(), size.type, (place * size.depth()) + k));
 }
 
 Stocks make_stocks(ThreadPool& pool, const Size& size, std::uint64_t seed) {

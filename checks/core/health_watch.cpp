@@ -33,18 +33,17 @@ Finding xid_finding(const std::set<std::uint64_t>& xids) {
     const auto from_a_program = [](std::uint64_t xid) {
         return xid == 13 || xid == 31 || xid == 43 || xid == 45;
     };
-    std::vector<std::string> numbers;
-    std::ranges::transform(xids, std::back_inserter(numbers),
-                           [](std::uint64_t xid) { return std::to_string(xid); });
+
     const bool harmless = std::ranges::all_of(xids, from_a_program);
-    return {.cause = Cause::xid,
-            .suspect = harmless ? Suspect::unknown : Suspect::hardware,
-            .evidence = fmt::format(
-                "While this ran, the driver reported Xid {} for this GPU.{}", list_of(numbers),
-                harmless ? " That usually comes from a bug in a program, which may be another one."
-                         : ""),
-            .advice =
-                "read the lines with Xid in dmesg, and look the number up in NVIDIA's Xid catalog"};
+    return {
+        .cause = Cause::xid,
+        .suspect = harmless ? Suspect::unknown : Suspect::hardware,
+        .evidence = fmt::format(
+            "While this ran, the driver reported Xid {} for this GPU.{}", list_of(words_for(xids)),
+            harmless ? " That usually comes from a bug in a program, which may be another one."
+                     : ""),
+        .advice =
+            "read the lines with Xid in dmesg, and look the number up in NVIDIA's Xid catalog"};
 }
 
 Finding replay_finding(std::uint64_t replays) {
@@ -56,12 +55,10 @@ Finding replay_finding(std::uint64_t replays) {
 }
 
 Finding slowdown_finding(const std::set<Brake>& slowdowns) {
-    std::vector<std::string> names;
-    std::ranges::transform(slowdowns, std::back_inserter(names),
-                           [](Brake brake) { return std::string(name_of(brake)); });
     return {.cause = Cause::throttled,
             .suspect = Suspect::hardware,
-            .evidence = fmt::format("The card's clocks were held down by {}.", list_of(names)),
+            .evidence = fmt::format("The card's clocks were held down by {}.",
+                                    list_of(words_for(slowdowns))),
             .advice = "check the fans, the airflow and the power cables"};
 }
 

@@ -18,13 +18,10 @@ void require_meaning(const Descriptor& check, const Fault& fault) {
     if (check.takes(fault.kind)) {
         return;
     }
-    std::vector<std::string> names;
-    names.reserve(check.faults.size());
-    for (const FaultKind kind : check.faults) {
-        names.emplace_back(name_of(kind));
-    }
+
     throw UsageError(fmt::format("--inject: {} has no meaning for {}, which takes {}",
-                                 name_of(fault.kind), check.name, list_of(names)));
+                                 name_of(fault.kind), check.name,
+                                 list_of(words_for(check.faults))));
 }
 
 std::string reproduce_command(const Job& job, const std::string& device) {

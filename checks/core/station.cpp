@@ -219,7 +219,7 @@ Result Station::run(Job job) {
         result.verdict = Verdict::error;
         spoiled_ = false;
     }
-    if (const OpenDevice* const device = device_if_open()) {
+    if (device_if_open() != nullptr) {
         const bool excused = (job.what.optional && result.has_finding(Cause::library_missing)) ||
                              (job.what.adapts && result.has_finding(Cause::device_busy));
         if (excused && result.verdict == Verdict::error) {
@@ -228,7 +228,7 @@ Result Station::run(Job job) {
         }
         if (has_gpu()) {
             Tracker(*progress_, 0, job.settings.timeout).in_driver("asking NVML", [&] {
-                device->health->amend(result);
+                add_health(result);
             });
         }
     }

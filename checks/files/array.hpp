@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <limits>
 #include <span>
 #include <string>
@@ -52,10 +51,7 @@ struct Array {
     [[nodiscard]] bool is_integer() const { return format_of(type).is_integer(); }
 
     [[nodiscard]] std::uint64_t bits_at(std::size_t index) const {
-        const std::size_t width = format_of(type).bytes;
-        std::uint64_t bits = 0;
-        std::memcpy(&bits, &bytes.view[index * width], width);
-        return bits;
+        return load_bits(std::as_bytes(std::span(bytes.view)), type, index);
     }
 
     [[nodiscard]] double at(std::size_t index) const { return decode(type, bits_at(index)); }

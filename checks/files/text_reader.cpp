@@ -105,8 +105,7 @@ Bytes stored_as(Dtype type, const std::vector<double>& values) {
     const std::size_t width = format_of(type).bytes;
     const auto bytes = std::make_shared<std::string>(values.size() * width, '\0');
     for (std::size_t i = 0; i < values.size(); ++i) {
-        const std::uint64_t bits = nearest_bits(type, values[i]);
-        std::memcpy(&(*bytes)[i * width], &bits, width);
+        store_nearest(std::as_writable_bytes(std::span(*bytes)), type, i, values[i]);
     }
     return {.view = *bytes, .owner = bytes};
 }

@@ -35,10 +35,7 @@ std::string link_text(PcieLink link) {
 }
 
 std::string brakes_text(const std::set<Brake>& brakes) {
-    std::vector<std::string> names;
-    std::ranges::transform(brakes, std::back_inserter(names),
-                           [](Brake brake) { return std::string(name_of(brake)); });
-    return names.empty() ? "nothing" : list_of(names);
+    return brakes.empty() ? "nothing" : list_of(words_for(brakes));
 }
 
 std::string rows_text(RemappedRows rows) {

@@ -6,16 +6,15 @@
 #include "checks/matmul/bounds.hpp"
 #include "checks/matmul/conclusion.hpp"
 #include "checks/matmul/examination.hpp"
+#include "checks/matmul/inputs.hpp"
 #include "checks/matmul/request.hpp"
 #include "kernels/base/text.hpp"
 
 namespace gpudiag::matmul {
 namespace {
 
-std::vector<std::string> types() { return {"fp32", "fp64", "tf32", "fp16", "bf16", "fp8", "int8"}; }
-
 std::vector<Parameter> parameters() {
-    std::vector<std::string> dtypes = types();
+    std::vector<std::string> dtypes = words_for(operand_types);
     dtypes.emplace_back("all");
     return {
         count_parameter("n", "2000", "Columns of B and C"),
@@ -62,7 +61,7 @@ std::vector<Case> cases(const Params& params) {
         return {{.name = "result", .params = params, .source = source}};
     }
     std::vector<Case> list;
-    for (const std::string& type : dtype == "all" ? types() : std::vector{dtype}) {
+    for (const std::string& type : dtype == "all" ? words_for(operand_types) : std::vector{dtype}) {
         if (type == "int8" && params.count("k") >= exact_sum_limit(Dtype::int8)) {
             throw UsageError(fmt::format("--k: int8 sums can overflow from k = {} on",
                                          with_commas(exact_sum_limit(Dtype::int8))));

@@ -8,6 +8,10 @@
 
 namespace gpudiag::matmul {
 
+/// What the operands of a product can be.
+inline constexpr std::array operand_types{Dtype::fp32, Dtype::fp64, Dtype::tf32, Dtype::fp16,
+                                          Dtype::bf16, Dtype::fp8,  Dtype::int8};
+
 enum class Data : std::uint8_t { uniform, normal, positive, ramp, ones, wide };
 inline constexpr auto data_names =
     std::to_array<std::string_view>({"uniform", "normal", "positive", "ramp", "ones", "wide"});

@@ -12,10 +12,7 @@ namespace {
 
 /// "SM 5", "SMs 5 and 9"
 std::string sms_text(const std::set<SmId>& sms) {
-    std::vector<std::string> numbers;
-    std::ranges::transform(sms, std::back_inserter(numbers),
-                           [](SmId sm) { return std::to_string(sm); });
-    return (sms.size() == 1 ? "SM " : "SMs ") + list_of(numbers);
+    return (sms.size() == 1 ? "SM " : "SMs ") + list_of(words_for(sms));
 }
 
 }  // namespace

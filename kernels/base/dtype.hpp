@@ -4,7 +4,9 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <limits>
+#include <span>
 #include <type_traits>
 
 #include "kernels/base/names.hpp"
@@ -118,5 +120,21 @@ std::uint32_t encode(Dtype type, float value);
 std::uint64_t nearest_bits(Dtype type, double value);
 
 double decode(Dtype type, std::uint64_t bits);
+
+/// The stored bits of value `index`, among values of the type that lie side by side.
+inline std::uint64_t load_bits(std::span<const std::byte> values, Dtype type, std::size_t index) {
+    const std::size_t width = format_of(type).bytes;
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &values[index * width], width);
+    return bits;
+}
+
+/// Puts the number nearest to `value` there.
+inline void store_nearest(std::span<std::byte> values, Dtype type, std::size_t index,
+                          double value) {
+    const std::size_t width = format_of(type).bytes;
+    const std::uint64_t bits = nearest_bits(type, value);
+    std::memcpy(&values[index * width], &bits, width);
+}
 
 }  // namespace gpudiag

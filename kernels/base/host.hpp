@@ -1,12 +1,20 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdlib>
 #include <filesystem>
+#include <string>
 
 namespace gpudiag {
 
 /// Memory for `std::free`, in huge pages where it is large. Throws `std::bad_alloc`.
 void* allocate_host(std::size_t bytes);
+
+/// Empty if it is not set.
+inline std::string environment_variable(const char* name) {
+    const char* const value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
 
 /// What a process may use of this machine.
 struct HostShare {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/base/names.hpp"
 #include "kernels/base/time.hpp"
 
 namespace gpudiag {
@@ -34,6 +35,21 @@ std::string percent(double share);
 
 /// "a", "a and b", "a, b and c"
 std::string list_of(const std::vector<std::string>& items, std::string_view last = "and");
+
+/// The names of enums, or the digits of integers.
+template <class Items>
+std::vector<std::string> words_for(const Items& items) {
+    std::vector<std::string> words;
+    words.reserve(items.size());
+    for (const auto item : items) {
+        if constexpr (NamedEnum<typename Items::value_type>) {
+            words.emplace_back(name_of(item));
+        } else {
+            words.push_back(std::to_string(item));
+        }
+    }
+    return words;
+}
 
 /// The text as one word of a POSIX shell command.
 std::string shell_word(std::string_view text);

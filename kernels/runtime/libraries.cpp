@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "kernels/base/error.hpp"
 #include "kernels/base/folders.hpp"
+#include "kernels/base/host.hpp"
 #include "kernels/base/text.hpp"
 
 namespace gpudiag {
@@ -44,20 +44,17 @@ void add_installation(std::vector<fs::path>& folders, const fs::path& root) {
 
 /// The empty folder stands for the dynamic linker's own search.
 std::vector<fs::path> usual_folders() {
-    const auto variable = [](const char* name) {
-        const char* const value = std::getenv(name);
-        return std::string(value != nullptr ? value : "");
-    };
-    std::vector<fs::path> roots{variable("CUDA_HOME"), variable("CONDA_PREFIX"),
-                                variable("VIRTUAL_ENV"), GPUDIAG_TOOLKIT_LIBRARIES};
+    std::vector<fs::path> roots{environment_variable("CUDA_HOME"),
+                                environment_variable("CONDA_PREFIX"),
+                                environment_variable("VIRTUAL_ENV"), GPUDIAG_TOOLKIT_LIBRARIES};
     add_matches(roots, "/", {"usr/local/cuda*", "opt/cuda"});
-    const std::string path = variable("PATH");
+    const std::string path = environment_variable("PATH");
     for (const fs::path programs : split(path, ':')) {
         if (programs.is_absolute() && !matches_of(programs, "python3").empty()) {
             roots.push_back((programs / "..").lexically_normal());
         }
     }
-    roots.insert(roots.end(), {fs::path(variable("HOME")) / ".local", "/usr/local"});
+    roots.insert(roots.end(), {fs::path(environment_variable("HOME")) / ".local", "/usr/local"});
 
     std::vector<fs::path> folders{""};
     for (const fs::path& root : roots) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <functional>
 
 namespace gpudiag::sm_sweep {
@@ -133,16 +132,11 @@ std::vector<Word> products(Words operands, Tensors shape) {
 }  // namespace
 
 double element_at(Words plane, Dtype type, std::size_t index) {
-    const std::size_t width = format_of(type).bytes;
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &std::as_bytes(plane)[index * width], width);
-    return decode(type, bits);
+    return decode(type, load_bits(std::as_bytes(plane), type, index));
 }
 
 void set_element(std::span<Word> plane, Dtype type, std::size_t index, double value) {
-    const std::size_t width = format_of(type).bytes;
-    const std::uint64_t bits = nearest_bits(type, value);
-    std::memcpy(&std::as_writable_bytes(plane)[index * width], &bits, width);
+    store_nearest(std::as_writable_bytes(plane), type, index, value);
 }
 
 double approximated_at(Words operands, unsigned index) {

@@ -102,14 +102,10 @@ public:
     }
 
     void for_checks(const Command& check) const {
-        std::vector<std::string> faults;
-        faults.reserve(check.faults.size());
-        for (const FaultKind kind : check.faults) {
-            faults.emplace_back(name_of(kind));
-        }
         value("--repeat", "N", "Run the same inputs N times and compare the bits",
               options_->repeat);
-        value("--inject", "FAULT", "Plant a fault: " + list_of(faults, "or"), options_->inject);
+        value("--inject", "FAULT", "Plant a fault: " + list_of(words_for(check.faults), "or"),
+              options_->inject);
         value("--save", "DIR", "On a failure, keep the arrays there as .npy files", options_->save);
         if (check.has_timeline) {
             value("--plot", "FILE.svg", "Draw the measurements over time", options_->plot);

@@ -12,6 +12,7 @@
 #include <iomanip>
 #include <map>
 
+#include "kernels/base/host.hpp"
 #include "kernels/base/text.hpp"
 
 namespace gpudiag {
@@ -53,11 +54,6 @@ std::string processor(const std::string& architecture) {
     return model + ", " + count_of(sysconf(_SC_NPROCESSORS_ONLN), "thread");
 }
 
-std::string variable(const char* name) {
-    const char* const value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
-
 }  // namespace
 
 Environment describe_system() {
@@ -69,7 +65,7 @@ Environment describe_system() {
     }
     const auto report = [&](const char* name) {
         if (std::getenv(name) != nullptr) {
-            facts[name] = variable(name);
+            facts[name] = environment_variable(name);
         }
     };
     std::ranges::for_each(arithmetic_overrides, report);
@@ -90,12 +86,12 @@ bool is_arithmetic_override(const std::string& name) {
 
 Identity own_identity() {
     const passwd* const account = getpwuid(getuid());
-    return {.user = account != nullptr ? account->pw_name : variable("USER"),
-            .home = variable("HOME")};
+    return {.user = account != nullptr ? account->pw_name : environment_variable("USER"),
+            .home = environment_variable("HOME")};
 }
 
 bool is_terminal(std::FILE* stream) {
-    return isatty(fileno(stream)) == 1 && variable("TERM") != "dumb";
+    return isatty(fileno(stream)) == 1 && environment_variable("TERM") != "dumb";
 }
 
 std::string time_now() {

@@ -5,9 +5,9 @@
 #include <cstring>
 #include <set>
 
-#include "checks/burn/examination.hpp"
 #include "checks/burn/stock.hpp"
 #include "checks/burn/timeline.hpp"
+#include "checks/matmul/inputs.hpp"
 #include "kernels/burn/control.hpp"
 #include "kernels/burn/furnace.hpp"
 #include "tests/support/catch.hpp"
@@ -23,7 +23,7 @@ TEST_CASE("burn passes in every type, and names each planted fault") {
     const Result result = rig.run_one("burn --duration 1ms --size 2MiB");
     INFO(describe(result));
     CHECK(result.verdict == Verdict::pass);
-    for (const Dtype type : all_types) {
+    for (const Dtype type : matmul::operand_types) {
         CHECK(result.metric(fmt::format("tflops_{}", name_of(type))) > 0);
     }
     CHECK(static_cast<double>(result.compared) == result.metric("products").value() * 256 * 256);
@@ -34,7 +34,7 @@ TEST_CASE("burn passes in every type, and names each planted fault") {
 
 TEST_CASE("a negated word holds the negative of each of its values") {
     const Random random(3);
-    for (const Dtype type : all_types) {
+    for (const Dtype type : matmul::operand_types) {
         const std::size_t bits = 8 * format_of(type).bytes;
         for (std::size_t trial = 0; trial < 100; ++trial) {
             Word word = 0;
