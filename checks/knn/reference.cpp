@@ -70,9 +70,9 @@ constexpr std::size_t group = 32;
 
 GPUDIAG_VECTORISED void offer_tile(const double* coordinates, std::size_t first,
                                    const double* query, std::size_t dim, Nearest& nearest) {
-    std::array<double, tile> sums{};
+    alignas(64) std::array<double, tile> sums{};
     for (std::size_t axis = 0; axis < dim; ++axis) {
-#pragma GCC unroll 32
+#pragma omp simd
         for (std::size_t i = 0; i < tile; ++i) {
             const double along = coordinates[(axis * tile) + i] - query[axis];
             sums[i] += along * along;
