@@ -98,7 +98,7 @@ private:
                 return against_checksums(*pool_, operands, observed, context_->random());
             });
         } else {
-            Oracle<Out> oracle(*pool_, operands, all_panels(shape()), {});
+            Oracle<Out> oracle(*pool_, operands, all_panels(shape()), {.small_integers = true});
             conduct(operands, 1, [&](const Observation<Out>& observed) {
                 return oracle.against_bound(observed, {});
             });

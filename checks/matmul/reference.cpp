@@ -18,6 +18,13 @@ constexpr std::size_t block_cols = 16 * replay_cols;
 /// Covers the rounding of Σ|a||b| itself, which is summed in V over `replay_depth` terms.
 constexpr double magnitude_margin = 1 + 0x1p-15;
 
+/// The plain loop judges nothing and costs a third of the time, so past this many terms (n = 2048)
+/// it is tried on evenly spaced blocks alone.
+constexpr double most_plain_terms = 0x1p33;
+
+// int8 has the only integers whose whole sums may pass what fp32 holds.
+static_assert(replay_depth * 127 * 127 < 1U << 24U);
+
 template <class V>
 void pack(Matrices<const V> from, std::size_t rows, std::size_t cols, std::vector<V>& to) {
     to.resize(rows * cols);
@@ -39,6 +46,7 @@ public:
     BlockSums(std::size_t rows, std::size_t cols, Wanted wanted)
         : rows_(rows),
           cols_(cols),
+          small_integers_(wanted.small_integers),
           exact_(rows * cols),
           magnitude_(wanted.magnitudes ? rows * cols : 0),
           replayed_(wanted.replay ? rows * cols : 0),
@@ -47,9 +55,13 @@ public:
     void add(Matrices<const V> a, Matrices<const V> b, std::size_t depth) {
         pack(a, rows_, depth, a_);
         pack(b, depth, cols_, b_);
-        wide_a_.assign(a_.begin(), a_.end());
-        wide_b_.assign(b_.begin(), b_.end());
-        blas_product(rows_, cols_, depth, wide_a_.data(), wide_b_.data(), 1.0, exact_.data());
+        if (small_integers_) {
+            add_narrow_product(exact_, 1, depth);
+        } else {
+            wide_a_.assign(a_.begin(), a_.end());
+            wide_b_.assign(b_.begin(), b_.end());
+            blas_product(rows_, cols_, depth, wide_a_.data(), wide_b_.data(), 1.0, exact_.data());
+        }
         if (!replayed_.empty()) {
             replay({a_.data(), b_.data(), replayed_.data(), rows_, cols_, depth}, Steps::fused);
         }
@@ -60,11 +72,7 @@ public:
             const auto size = [](V value) { return std::fabs(value); };
             std::ranges::transform(a_, a_.begin(), size);
             std::ranges::transform(b_, b_.begin(), size);
-            part_.resize(magnitude_.size());
-            blas_product(rows_, cols_, depth, a_.data(), b_.data(), V{0}, part_.data());
-            std::ranges::transform(magnitude_, part_, magnitude_.begin(), [](double sum, V part) {
-                return sum + (magnitude_margin * part);
-            });
+            add_narrow_product(magnitude_, magnitude_margin, depth);
         }
     }
 
@@ -89,8 +97,17 @@ public:
     }
 
 private:
+    /// Adds `factor` times the product of the packed operands, which is taken in V.
+    void add_narrow_product(std::vector<double>& sums, double factor, std::size_t depth) {
+        part_.resize(sums.size());
+        blas_product(rows_, cols_, depth, a_.data(), b_.data(), V{0}, part_.data());
+        std::ranges::transform(sums, part_, sums.begin(),
+                               [factor](double sum, V part) { return sum + (factor * part); });
+    }
+
     std::size_t rows_;
     std::size_t cols_;
+    bool small_integers_;
     std::vector<double> exact_;
     std::vector<double> magnitude_;
     std::vector<V> replayed_;
@@ -167,12 +184,16 @@ Reference<V> make_reference(ThreadPool& pool, const Operands<V>& operands, const
                            .replayed = HostArray<V>(wanted.replay ? panel.size() : 0)};
     const std::vector<Range> runs = row_runs(shape, panel.rows);
     const std::size_t across = ceil_div(panel.cols.size(), block_cols);
+    const auto plain_stride = static_cast<std::size_t>(std::ceil(
+        static_cast<double>(shape.outputs()) * static_cast<double>(shape.k) / most_plain_terms));
     std::vector<double> plain_errors(runs.size() * across);
     pool.for_each(plain_errors.size(), [&](std::size_t block) {
         const Range rows = runs[block / across];
         const Range cols = piece_of(panel.cols.size(), block_cols, block % across);
         const std::size_t batch = rows.begin / shape.m;
-        BlockSums<V> sums(rows.size(), cols.size(), wanted);
+        Wanted here = wanted;
+        here.plain_loop = wanted.plain_loop && block % plain_stride == 0;
+        BlockSums<V> sums(rows.size(), cols.size(), here);
         for (std::size_t k = 0; k < shape.k; k += replay_depth) {
             pool.throw_if_cancelled();
             sums.add(operands.a().from(batch, rows.begin % shape.m, k),

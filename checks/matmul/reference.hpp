@@ -31,6 +31,8 @@ struct Wanted {
     bool magnitudes = false;
     bool replay = false;
     bool plain_loop = false;
+    /// The operands are those of `make_integers`, so V holds `replay_depth` terms' sum exactly.
+    bool small_integers = false;
 };
 
 /// The CPU's answers for one panel, row-major. What was not wanted is empty.
@@ -40,7 +42,7 @@ struct Reference {
     HostArray<double> exact;      ///< In fp64, by OpenBLAS.
     HostArray<double> magnitude;  ///< At least Σ|a||b|.
     HostArray<V> replayed;        ///< What our kernel must give, to the bit.
-    double plain_loop_error = 0;  ///< How far a plain loop in V gets from `exact`.
+    double plain_loop_error = 0;  ///< How far a plain loop in V gets from `exact`, where tried.
 };
 
 template <class V>

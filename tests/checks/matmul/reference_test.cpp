@@ -92,6 +92,22 @@ TEST_CASE("integer operands are numbers of their type, and their sums stay exact
     }
 }
 
+TEST_CASE("the quick reference for integers is exact, also where the sums pass 2^24") {
+    ThreadPool pool(2);
+    const Shape shape{3, 2, 60'000};
+    auto operands = make_integers<float>(pool, {.shape = shape, .type = Dtype::int8});
+    for (HostArray<float>* values : {&operands.a_values, &operands.b_values}) {
+        std::ranges::transform(values->span(), values->data(),
+                               [](float x) { return std::fabs(x); });
+    }
+    const auto reference =
+        make_reference(pool, operands, all_panels(shape).front(), {.small_integers = true});
+    for (std::size_t i = 0; i < shape.outputs(); ++i) {
+        CHECK(reference.exact[i] > 0x1p24);
+        CHECK(reference.exact[i] == scalar_answer(operands, i).exact);
+    }
+}
+
 TEST_CASE("single products are what a full product of their operands gives") {
     ThreadPool pool(2);
     using Sparse = SingleProducts<float>::Sparse;
