@@ -7,8 +7,10 @@
 #include "checks/files/keep.hpp"
 #include "checks/files/user_arrays.hpp"
 #include "checks/svd/inputs.hpp"
+#include "checks/svd/judgement.hpp"
 #include "checks/svd/own_files.hpp"
 #include "checks/svd/request.hpp"
+#include "checks/svd/saving.hpp"
 #include "checks/svd/thresholds.hpp"
 #include "checks/svd/verifier.hpp"
 #include "kernels/base/text.hpp"
@@ -125,8 +127,7 @@ private:
         if (same_bits(again, wrong)) {
             return Rerun::same;
         }
-        const Errors errors =
-            measure(context_->pool(), *truth_, unpacked(context_->pool(), again, request_.layout));
+        const Errors errors = measure(context_->pool(), *truth_, again, request_.layout);
         return errors.largest() <= allowed_error(request_) ? Rerun::differs : Rerun::not_tried;
     }
 

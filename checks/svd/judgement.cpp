@@ -12,30 +12,6 @@
 namespace gpudiag::svd {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
-Worst worst_column(ThreadPool& pool, std::size_t cols,
-                   const std::function<double(std::size_t)>& error_of) {
-    std::vector<double> errors(cols);
-    pool.for_each(cols, [&](std::size_t col) { errors[col] = error_of(col); });
-    Worst worst;
-    for (std::size_t col = 0; col < cols; ++col) {
-        worst.add(errors[col], col);
-    }
-    return worst;
-}
-
-Worst distance_from_orthonormal(ThreadPool& pool, const Matrix& q) {
-    const Matrix gram = adjoint_product(pool, q, q);
-    return worst_column(pool, q.cols, [&](std::size_t col) {
-        Worst worst;
-        for (std::size_t row = 0; row <= col; ++row) {
-            worst.add(std::abs(gram(row, col) - (row == col ? 1.0 : 0.0)), row);
-        }
-        return worst.error;
-    });
-}
-
 double plain_residual(const Truth& truth, const Decomposition& claim, std::size_t col) {
     double sum = 0;
     for (std::size_t row = 0; row < truth.a.rows; ++row) {
@@ -144,7 +120,7 @@ std::string broken_property(const Truth& truth, const Errors& errors, double all
                            worst.column, brief(allowed));
     };
     if (!(errors.singular.error <= allowed)) {
-        return errors.singular.error == infinity
+        return std::isinf(errors.singular.error)
                    ? fmt::format("singular value {} is negative or out of order",
                                  errors.singular.column)
                    : sentence("S misses LAPACK's values", errors.singular);
@@ -159,48 +135,6 @@ std::string broken_property(const Truth& truth, const Errors& errors, double all
 }
 
 }  // namespace
-
-double Truth::scale() const {
-    return std::max(singular.front(), format_of(type).smallest_normal() / epsilon_of(type));
-}
-
-void Worst::add(double candidate, std::size_t where) {
-    if (!std::isnan(error) && !(candidate <= error)) {
-        *this = {.error = candidate, .column = where};
-    }
-}
-
-double Errors::largest() const {
-    Worst worst;
-    for (const Worst& one : {singular, residual, u, v}) {
-        worst.add(one.error, 0);
-    }
-    return worst.error;
-}
-
-Errors measure(ThreadPool& pool, const Truth& truth, const Decomposition& claim) {
-    const double scale = truth.scale();
-    const std::vector<double>& s = claim.s;
-    Errors errors;
-    for (std::size_t j = 0; j < s.size(); ++j) {
-        const bool misplaced = s[j] < 0 || (j > 0 && s[j] > s[j - 1]);
-        errors.singular.add(misplaced ? infinity : std::fabs(s[j] - truth.singular[j]) / scale, j);
-    }
-    if (claim.u.cols == 0) {
-        return errors;
-    }
-    const Matrix av = product(pool, truth.a, claim.v);
-    errors.residual = worst_column(pool, s.size(), [&](std::size_t col) {
-        double sum = 0;
-        for (std::size_t row = 0; row < av.rows; ++row) {
-            sum += std::norm((av(row, col) - (s[col] * claim.u(row, col))) / scale);
-        }
-        return std::sqrt(sum);
-    });
-    errors.u = distance_from_orthonormal(pool, claim.u);
-    errors.v = distance_from_orthonormal(pool, claim.v);
-    return errors;
-}
 
 void report_wrong_factors(ThreadPool& pool, Result& result, const Truth& truth,
                           const Decomposition& claim, const Errors& errors, double allowed,

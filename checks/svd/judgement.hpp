@@ -2,56 +2,12 @@
 
 #include "checks/core/result.hpp"
 #include "checks/diagnosis/clues.hpp"
-#include "checks/svd/matrix.hpp"
+#include "checks/svd/errors.hpp"
 
 namespace gpudiag::svd {
 
-/// The tall matrix, and what is known to be true of it.
-struct Truth {
-    Matrix a;
-    std::vector<double> singular;
-    Dtype type = Dtype::fp32;
-    bool is_complex = false;
-    bool wide = false;  ///< The user's U is our V, and the other way round.
-
-    /// σ₁, but no less than what underflow leaves meaningful.
-    [[nodiscard]] double scale() const;
-};
-
-/// A claim that A = U · diag(s) · Vᴴ. U and V are both there, or both empty.
-struct Decomposition {
-    std::vector<double> s;
-    Matrix u;
-    Matrix v;
-
-    [[nodiscard]] std::size_t values() const {
-        return s.size() + u.values.size() + v.values.size();
-    }
-};
-
-/// The worst of a figure over all columns. NaN is worse than any number.
-struct Worst {
-    double error = 0;
-    std::size_t column = 0;
-
-    void add(double candidate, std::size_t where);
-};
-
-/// Vectors are never compared with other vectors, so any phases and any basis of a repeated
-/// singular value are right.
-struct Errors {
-    Worst singular;  ///< |sⱼ − σⱼ| / σ₁; infinite if sⱼ is negative or out of order.
-    Worst residual;  ///< ‖A·vⱼ − sⱼ·uⱼ‖ / σ₁
-    Worst u;         ///< The largest entry in column j of UᴴU − I.
-    Worst v;
-
-    [[nodiscard]] double largest() const;
-};
-
-Errors measure(ThreadPool& pool, const Truth& truth, const Decomposition& claim);
-
 /// Makes the result a `fail` that says which property is broken and, if single values are to
-/// blame, which and why. `clues` brings what the caller knows; Throws an `Error` instead if the
+/// blame, which and why. `clues` brings what the caller knows. Throws an `Error` instead if the
 /// CPU's own figures do not bear checking.
 void report_wrong_factors(ThreadPool& pool, Result& result, const Truth& truth,
                           const Decomposition& claim, const Errors& errors, double allowed,

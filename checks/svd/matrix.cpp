@@ -8,92 +8,175 @@
 namespace gpudiag::svd {
 namespace {
 
+constexpr std::size_t tile_cols = 128;
+
 int narrow(std::size_t count) { return static_cast<int>(count); }
 
-Matrix multiply(ThreadPool& pool, const Matrix& a, bool adjoint, const Matrix& b) {
-    constexpr std::size_t tile_cols = 192;
-    const std::size_t tile_rows = adjoint ? 96 : 1024;
-    Matrix c(adjoint ? a.cols : a.rows, b.cols);
-    const std::size_t across = ceil_div(c.cols, tile_cols);
-    pool.for_each(ceil_div(c.rows, tile_rows) * across, [&](std::size_t tile) {
-        const Range rows = piece_of(c.rows, tile_rows, tile / across);
-        const Range cols = piece_of(c.cols, tile_cols, tile % across);
-        const Complex one = 1;
-        const Complex zero = 0;
-        cblas_zgemm(CblasColMajor, adjoint ? CblasConjTrans : CblasNoTrans, CblasNoTrans,
-                    narrow(rows.size()), narrow(cols.size()), narrow(b.rows), &one,
-                    adjoint ? &a(0, rows.begin) : &a(rows.begin, 0), narrow(a.rows),
-                    &b(0, cols.begin), narrow(b.rows), &zero, &c(rows.begin, cols.begin),
-                    narrow(c.rows));
-    });
-    return c;
+/// Some rows and columns of a matrix.
+struct Block {
+    const Complex* corner;
+    std::size_t rows;
+    std::size_t cols;
+    std::size_t pitch;
+};
+
+Block block_of(const Matrix& a, Range rows, Range cols) {
+    return {&a(rows.begin, cols.begin), rows.size(), cols.size(), a.rows};
 }
 
-/// Room for LAPACK's blocked algorithms.
-std::vector<Complex> workspace_for(const Matrix& a) {
-    return std::vector<Complex>((64 * (a.rows + a.cols)) + (a.cols * a.cols));
+/// C = A · B + keep · C, or the same with Aᴴ, from column `left` of C on.
+void multiply(CBLAS_TRANSPOSE op, Block a, Block b, Complex keep, Matrix& c, std::size_t left = 0) {
+    const Complex one = 1;
+    cblas_zgemm(CblasColMajor, op, CblasNoTrans, narrow(op == CblasNoTrans ? a.rows : a.cols),
+                narrow(b.cols), narrow(b.rows), &one, a.corner, narrow(a.pitch), b.corner,
+                narrow(b.pitch), &keep, &c(0, left), narrow(c.rows));
 }
 
-/// OpenBLAS's kernels may read a little past the end of a matrix, so there is a spare column.
-Matrix copy_of_rows(const Matrix& a, Range rows) {
-    Matrix part(rows.size(), a.cols + 1);
-    part.cols = a.cols;
-    for (std::size_t col = 0; col < a.cols; ++col) {
-        std::copy_n(&a(rows.begin, col), rows.size(), &part(0, col));
+/// So many rows are worked on at once: enough for BLAS to reach its speed, however few the columns.
+std::size_t band_rows(std::size_t cols) { return std::max<std::size_t>(512, (1U << 15U) / cols); }
+
+/// The rows of a tall matrix in equal shares, each of which a thread reduces to a square. The
+/// squares take at most half as much memory as the matrix would.
+std::vector<Range> shares_of(const ThreadPool& pool, std::size_t rows, std::size_t cols) {
+    const std::size_t count = std::clamp<std::size_t>(rows / (2 * cols), 1, pool.threads());
+    std::vector<Range> shares;
+    shares.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        shares.push_back({.begin = rows * i / count, .end = rows * (i + 1) / count});
     }
-    return part;
+    return shares;
 }
 
-/// Each band of rows is replaced by the R of its QR factorisation, which keeps the singular values.
-Matrix stacked_triangles(ThreadPool& pool, const Matrix& a, std::size_t band) {
-    Matrix stack((a.rows / band * a.cols) + std::min(a.rows % band, a.cols), a.cols);
-    pool.for_ranges(a.rows, band, [&](Range rows) {
-        Matrix part = copy_of_rows(a, rows);
-        std::vector<Complex> tau(a.cols);
-        std::vector<Complex> work = workspace_for(part);
-        const int m = narrow(part.rows);
-        const int n = narrow(part.cols);
-        const int size = narrow(work.size());
-        int info = 0;
-        zgeqrf_(&m, &n, part.values.data(), &m, tau.data(), work.data(), &size, &info);
-        for (std::size_t col = 0; col < a.cols; ++col) {
-            for (std::size_t row = 0; row < std::min(part.rows, a.cols); ++row) {
-                stack((rows.begin / band * a.cols) + row, col) = row <= col ? part(row, col) : 0;
-            }
+Matrix zeros(std::size_t rows, std::size_t cols) {
+    Matrix matrix(rows, cols);
+    std::ranges::fill(matrix.values.span(), 0);
+    return matrix;
+}
+
+/// Calls `use` with a copy of each band of these rows of the first `cols` columns.
+void for_bands(const ThreadPool& pool, const Columns& a, Range rows, std::size_t cols,
+               const std::function<void(Matrix&)>& use) {
+    Matrix band(std::min(band_rows(a.cols), rows.size()), cols);
+    for (std::size_t top = rows.begin; top < rows.end; top += band.rows) {
+        pool.throw_if_cancelled();
+        band.rows = std::min(band.rows, rows.end - top);
+        for (std::size_t col = 0; col < cols; ++col) {
+            a.read(col, {top, top + band.rows}, &band(0, col));
         }
+        use(band);
+    }
+}
+
+/// Makes `r` the R of the QR factorisation of itself above `below`, which is spoiled.
+void absorb(Matrix& r, Matrix& below, bool is_triangle) {
+    Matrix reflectors(std::min<std::size_t>(r.cols, 32), r.cols);
+    Matrix work(reflectors.rows, r.cols);
+    const int m = narrow(below.rows);
+    const int n = narrow(r.cols);
+    const int triangular_rows = is_triangle ? m : 0;
+    const int panel = narrow(reflectors.rows);
+    int info = 0;
+    ztpqrt_(&m, &n, &triangular_rows, &panel, r.values.data(), &n, below.values.data(), &m,
+            reflectors.values.data(), &panel, work.values.data(), &info);
+}
+
+/// The R of A's QR factorisation, which has the same singular values.
+Matrix triangle_of(ThreadPool& pool, const Matrix& a) {
+    const std::vector<Range> shares = shares_of(pool, a.rows, a.cols);
+    std::vector<Matrix> triangles(shares.size());
+    pool.for_each(shares.size(), [&](std::size_t i) {
+        triangles[i] = zeros(a.cols, a.cols);
+        for_bands(pool, columns_of(a), shares[i], a.cols,
+                  [&](Matrix& band) { absorb(triangles[i], band, false); });
     });
-    return stack;
+    for (std::size_t gap = 1; gap < triangles.size(); gap *= 2) {
+        pool.for_ranges(triangles.size() - gap, 2 * gap, [&](Range pair) {
+            absorb(triangles[pair.begin], triangles[pair.begin + gap], true);
+        });
+    }
+    return std::move(triangles.front());
 }
 
 }  // namespace
 
+Columns columns_of(const Matrix& matrix) {
+    return {matrix.rows, matrix.cols, [&matrix](std::size_t col, Range rows, Complex* into) {
+                std::copy_n(&matrix(rows.begin, col), rows.size(), into);
+            }};
+}
+
+void product_in_tiles(ThreadPool& pool, const Matrix& a, const Matrix& b, const TakeTile& take) {
+    const std::size_t tile_rows = band_rows(b.cols);
+    const std::size_t across = ceil_div(b.cols, tile_cols);
+    pool.for_each(ceil_div(a.rows, tile_rows) * across, [&](std::size_t index) {
+        const Range rows = piece_of(a.rows, tile_rows, index / across);
+        const Range cols = piece_of(b.cols, tile_cols, index % across);
+        Matrix tile(rows.size(), cols.size());
+        multiply(CblasNoTrans, block_of(a, rows, {0, a.cols}), block_of(b, {0, b.rows}, cols), 0,
+                 tile);
+        take(rows, cols, tile);
+    });
+}
+
 Matrix product(ThreadPool& pool, const Matrix& a, const Matrix& b) {
-    return multiply(pool, a, false, b);
+    Matrix c(a.rows, b.cols);
+    product_in_tiles(pool, a, b, [&](Range rows, Range cols, const Matrix& tile) {
+        for (std::size_t col = 0; col < tile.cols; ++col) {
+            std::copy_n(&tile(0, col), tile.rows, &c(rows.begin, cols.begin + col));
+        }
+    });
+    return c;
 }
 
 Matrix adjoint_product(ThreadPool& pool, const Matrix& a, const Matrix& b) {
-    return multiply(pool, a, true, b);
+    Matrix c(a.cols, b.cols);
+    const Range all{0, a.rows};
+    pool.for_ranges(b.cols, tile_cols, [&](Range cols) {
+        multiply(CblasConjTrans, block_of(a, all, {0, a.cols}), block_of(b, all, cols), 0, c,
+                 cols.begin);
+    });
+    return c;
+}
+
+Matrix upper_gram(ThreadPool& pool, const Columns& q) {
+    const std::vector<Range> shares = shares_of(pool, q.rows, q.cols);
+    std::vector<Matrix> sums(shares.size());
+    pool.for_each(sums.size(), [&](std::size_t i) { sums[i] = zeros(q.cols, q.cols); });
+    const std::size_t across = ceil_div(q.cols, tile_cols);
+    // The last columns take longest, so they go first.
+    pool.for_each(across * shares.size(), [&](std::size_t index) {
+        const std::size_t share = index % shares.size();
+        const Range cols = piece_of(q.cols, tile_cols, across - 1 - (index / shares.size()));
+        for_bands(pool, q, shares[share], cols.end, [&](const Matrix& band) {
+            const Range all{0, band.rows};
+            multiply(CblasConjTrans, block_of(band, all, {0, cols.end}), block_of(band, all, cols),
+                     1, sums[share], cols.begin);
+        });
+    });
+    pool.for_each(q.cols, [&](std::size_t col) {
+        for (const Matrix& sum : std::span(sums).subspan(1)) {
+            for (std::size_t row = 0; row <= col; ++row) {
+                sums.front()(row, col) += sum(row, col);
+            }
+        }
+    });
+    return std::move(sums.front());
 }
 
 std::vector<double> singular_values(ThreadPool& pool, const Matrix& a) {
-    const std::size_t band = std::max<std::size_t>(2 * a.cols, 1024);
-    Matrix reduced;
-    const Matrix* current = &a;
-    for (; current->rows > band; current = &reduced) {
-        reduced = stacked_triangles(pool, *current, band);
-    }
-    Matrix last = copy_of_rows(*current, {0, current->rows});
-
+    Matrix reduced = a.rows >= 2 * a.cols ? triangle_of(pool, a)
+                                          : make_matrix(pool, a.rows, a.cols, std::cref(a));
     std::vector<double> values(a.cols);
-    std::vector<Complex> work = workspace_for(last);
+    // Room for LAPACK's blocked algorithms.
+    std::vector<Complex> work((64 * (reduced.rows + a.cols)) + (a.cols * a.cols));
     std::vector<double> real_work(5 * a.cols);
-    const int m = narrow(last.rows);
-    const int n = narrow(last.cols);
+    const int m = narrow(reduced.rows);
+    const int n = narrow(a.cols);
     const int size = narrow(work.size());
     const int one = 1;
     int info = 0;
-    zgesvd_("N", "N", &m, &n, last.values.data(), &m, values.data(), nullptr, &one, nullptr, &one,
-            work.data(), &size, real_work.data(), &info, 1, 1);
+    zgesvd_("N", "N", &m, &n, reduced.values.data(), &m, values.data(), nullptr, &one, nullptr,
+            &one, work.data(), &size, real_work.data(), &info, 1, 1);
     if (info != 0) {
         throw Error({.summary = "the CPU's own reference failed, so nothing can be judged",
                      .evidence = "LAPACK's zgesvd returned " + std::to_string(info) + ".",

@@ -14,8 +14,11 @@ using Complex = std::complex<double>;
 /// Column-major.
 struct Matrix {
     Matrix() = default;
+    /// OpenBLAS's kernels may read a little past the end of a matrix, so there is a spare column.
     Matrix(std::size_t down, std::size_t across)
-        : rows(down), cols(across), values(down * across) {}
+        : rows(down), cols(across), values(down * (across + 1)) {
+        values.resize_for_overwrite(down * across);
+    }
 
     std::size_t rows = 0;
     std::size_t cols = 0;
@@ -39,11 +42,28 @@ Matrix make_matrix(ThreadPool& pool, std::size_t rows, std::size_t cols, ValueAt
     return matrix;
 }
 
+/// A matrix that is read a piece at a time, so that a large one is never held in complex fp64.
+struct Columns {
+    std::size_t rows = 0;
+    std::size_t cols = 0;
+    /// Copies part of a column. It is called from many threads.
+    std::function<void(std::size_t col, Range rows, Complex* into)> read;
+};
+
+/// They refer to the matrix.
+Columns columns_of(const Matrix& matrix);
+
 /// A · B
 Matrix product(ThreadPool& pool, const Matrix& a, const Matrix& b);
-
 /// Aᴴ · B
 Matrix adjoint_product(ThreadPool& pool, const Matrix& a, const Matrix& b);
+
+/// Hands A · B to `take(rows, cols, tile)` a tile at a time, from many threads.
+using TakeTile = std::function<void(Range, Range, const Matrix&)>;
+void product_in_tiles(ThreadPool& pool, const Matrix& a, const Matrix& b, const TakeTile& take);
+
+/// Qᴴ · Q, of which only the upper triangle may be read.
+Matrix upper_gram(ThreadPool& pool, const Columns& q);
 
 /// By LAPACK, largest first, for a tall matrix of finite values.
 std::vector<double> singular_values(ThreadPool& pool, const Matrix& a);

@@ -2,8 +2,7 @@
 
 #include "checks/core/context.hpp"
 #include "checks/files/array.hpp"
-#include "checks/files/npy_writer.hpp"
-#include "checks/svd/judgement.hpp"
+#include "checks/svd/matrix.hpp"
 #include "checks/svd/request.hpp"
 
 namespace gpudiag::svd {
@@ -16,8 +15,5 @@ Matrix tall_matrix(ThreadPool& pool, const Array& file, const Request& request);
 
 /// Judges --s, with --u and --vh or --v if they were given.
 Result judge_own_factors(Context& context);
-
-/// As `judge_own_factors` reads them. They refer to the arguments.
-std::vector<ArrayToSave> arrays_to_save(const Truth& truth, const Decomposition& claim);
 
 }  // namespace gpudiag::svd

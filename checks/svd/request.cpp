@@ -29,7 +29,7 @@ double device_bytes(const Request& request, std::size_t work_reals) {
     return static_cast<double>(request.threads) * (arrays + for_a_handle);
 }
 
-/// The host has A, U and A·V in complex fp64; the input; and the
+/// To explain a failure the host holds A, U and A·V in complex fp64, beside the input and the
 /// factors of each thread, of a verified task and of a wrong one. The workspace is a first guess,
 /// which the solver's own figure replaces before any thread starts.
 Footprint footprint(const Params& params, std::size_t /*threads*/) {

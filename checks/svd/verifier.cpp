@@ -6,28 +6,41 @@ namespace gpudiag::svd {
 namespace {
 
 template <class R>
-Matrix widened(ThreadPool& pool, const HostArray<R>& reals, std::size_t rows, const Layout& layout,
-               bool adjoint) {
-    return make_matrix(pool, rows, layout.cols, [&](std::size_t row, std::size_t col) {
-        const std::size_t i =
-            (adjoint ? (row * layout.cols) + col : (col * rows) + row) * layout.reals_per_value();
-        const Complex value(reals[i], layout.is_complex ? reals[i + 1] : 0);
-        return adjoint ? std::conj(value) : value;
-    });
+Complex value_at(const HostArray<R>& reals, std::size_t i, const Layout& layout) {
+    return layout.is_complex ? Complex(reals[2 * i], reals[(2 * i) + 1]) : Complex(reals[i]);
 }
 
 template <class R>
-HostArray<R> copy_of(const HostArray<R>& array) {
+Matrix widened(ThreadPool& pool, const HostArray<R>& reals, std::size_t rows, const Layout& layout,
+               bool adjoint) {
+    return make_matrix(pool, rows, layout.cols, [&](std::size_t row, std::size_t col) {
+        return adjoint ? std::conj(value_at(reals, (row * layout.cols) + col, layout))
+                       : value_at(reals, (col * rows) + row, layout);
+    });
+}
+
+/// All but the long factor.
+template <class R>
+Decomposition short_parts(ThreadPool& pool, const Factors<R>& factors, const Layout& layout) {
+    return {.s = {factors.singular.view().begin(), factors.singular.view().end()},
+            .v = widened(pool, factors.short_factor, layout.cols, layout,
+                         layout.short_factor_is_adjoint())};
+}
+
+template <class R>
+HostArray<R> copy_of(ThreadPool& pool, const HostArray<R>& array) {
     HostArray<R> copy(array.size());
-    std::ranges::copy(array.view(), copy.data());
+    pool.for_ranges(array.size(), 8 * light_work_step, [&](Range range) {
+        std::copy_n(&array[range.begin], range.size(), &copy[range.begin]);
+    });
     return copy;
 }
 
 template <class R>
-Factors<R> copy_of(const Factors<R>& factors) {
-    return {{.values = copy_of(factors.values), .breaches = factors.breaches},
-            copy_of(factors.singular),
-            copy_of(factors.short_factor),
+Factors<R> copy_of(ThreadPool& pool, const Factors<R>& factors) {
+    return {{.values = copy_of(pool, factors.values), .breaches = factors.breaches},
+            copy_of(pool, factors.singular),
+            copy_of(pool, factors.short_factor),
             factors.info};
 }
 
@@ -51,10 +64,21 @@ HostArray<R> packed(ThreadPool& pool, const Matrix& a, const Layout& layout) {
 
 template <class R>
 Decomposition unpacked(ThreadPool& pool, const Factors<R>& factors, const Layout& layout) {
-    return {.s = {factors.singular.view().begin(), factors.singular.view().end()},
-            .u = widened(pool, factors.values, layout.rows, layout, false),
-            .v = widened(pool, factors.short_factor, layout.cols, layout,
-                         layout.short_factor_is_adjoint())};
+    Decomposition claim = short_parts(pool, factors, layout);
+    claim.u = widened(pool, factors.values, layout.rows, layout, false);
+    return claim;
+}
+
+template <class R>
+Errors measure(ThreadPool& pool, const Truth& truth, const Factors<R>& factors,
+               const Layout& layout) {
+    const auto read = [&](std::size_t col, Range rows, Complex* into) {
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+            into[i] = value_at(factors.values, (col * layout.rows) + rows.begin + i, layout);
+        }
+    };
+    const Decomposition claim = short_parts(pool, factors, layout);
+    return measure(pool, truth, claim.s, {layout.rows, layout.cols, read}, claim.v);
 }
 
 template <class R>
@@ -85,17 +109,17 @@ bool Verifier<R>::verify(std::size_t task, const Factors<R>& factors) {
         }
         lock.lock();
     }
-    const Errors errors = measure(*pool_, *truth_, unpacked(*pool_, factors, layout_));
+    const Errors errors = measure(*pool_, *truth_, factors, layout_);
     ++in_full_;
 
     if (!(errors.largest() <= allowed_) || !factors.breaches.empty() || !factors.has_valid_info()) {
-        failure_ = Failure{.task = task, .factors = copy_of(factors), .errors = errors};
+        failure_ = Failure{.task = task, .factors = copy_of(*pool_, factors), .errors = errors};
         return false;
     }
     worst_ = errors.largest() >= worst_.largest() ? errors : worst_;
     largest_info_ = std::max(largest_info_, factors.info);
     if (!has_model_) {
-        model_ = copy_of(factors);
+        model_ = copy_of(*pool_, factors);
         has_model_ = true;
     }
     return true;
@@ -105,6 +129,8 @@ template HostArray<float> packed(ThreadPool&, const Matrix&, const Layout&);
 template HostArray<double> packed(ThreadPool&, const Matrix&, const Layout&);
 template Decomposition unpacked(ThreadPool&, const Factors<float>&, const Layout&);
 template Decomposition unpacked(ThreadPool&, const Factors<double>&, const Layout&);
+template Errors measure(ThreadPool&, const Truth&, const Factors<float>&, const Layout&);
+template Errors measure(ThreadPool&, const Truth&, const Factors<double>&, const Layout&);
 template bool same_bits(const Factors<float>&, const Factors<float>&);
 template bool same_bits(const Factors<double>&, const Factors<double>&);
 template class Verifier<float>;

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "checks/svd/judgement.hpp"
+#include "checks/svd/errors.hpp"
 #include "kernels/svd/task.hpp"
 
 namespace gpudiag::svd {
@@ -15,6 +15,10 @@ HostArray<R> packed(ThreadPool& pool, const Matrix& a, const Layout& layout);
 
 template <class R>
 Decomposition unpacked(ThreadPool& pool, const Factors<R>& factors, const Layout& layout);
+
+template <class R>
+Errors measure(ThreadPool& pool, const Truth& truth, const Factors<R>& factors,
+               const Layout& layout);
 
 template <class R>
 bool same_bits(const Factors<R>& a, const Factors<R>& b);

@@ -20,8 +20,9 @@ void zgesdd_(const char* job, const int* m, const int* n, double* a, const int* 
              double* u, const int* ldu, double* vt, const int* ldvt, double* work, const int* lwork,
              double* rwork, int* iwork, int* info, std::size_t);
 
-void zgeqrf_(const int* m, const int* n, std::complex<double>* a, const int* lda,
-             std::complex<double>* tau, std::complex<double>* work, const int* lwork, int* info);
+void ztpqrt_(const int* m, const int* n, const int* l, const int* nb, std::complex<double>* a,
+             const int* lda, std::complex<double>* b, const int* ldb, std::complex<double>* t,
+             const int* ldt, std::complex<double>* work, int* info);
 void zgesvd_(const char* job_u, const char* job_vt, const int* m, const int* n,
              std::complex<double>* a, const int* lda, double* s, std::complex<double>* u,
              const int* ldu, std::complex<double>* vt, const int* ldvt, std::complex<double>* work,

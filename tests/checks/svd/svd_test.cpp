@@ -78,6 +78,44 @@ TEST_CASE("the reference finds the singular values that a matrix was built from"
     CHECK(spectrum(Data::rank_one).at(1) < 1e-14 * spectrum(Data::rank_one).front());
 }
 
+TEST_CASE("tiles, bands and threads' shares give what plain sums give") {
+    // Odd numbers of shares, short last bands and a second tile of columns.
+    const auto [threads, rows, cols] = GENERATE(table<std::size_t, std::size_t, std::size_t>(
+        {{1, 1, 1}, {3, 70'001, 1}, {2, 131, 131}, {5, 1400, 131}, {2, 1100, 131}}));
+    ThreadPool pool(threads);
+    const Matrix a = make_input(
+        pool, {.rows = rows, .cols = cols, .is_complex = true, .type = Dtype::fp64}, Random(1));
+    const Matrix gram = upper_gram(pool, columns_of(a));
+    const Matrix whole = adjoint_product(pool, a, a);
+    const Matrix applied = product(pool, a, whole);
+    double worst = 0;
+    double squares = 0;
+    for (std::size_t col = 0; col < cols; ++col) {
+        Complex last_row;
+        for (std::size_t other = 0; other < cols; ++other) {
+            last_row += a(rows - 1, other) * whole(other, col);
+            squares += std::norm(whole(other, col));
+        }
+        worst = std::max(worst, std::abs(applied(rows - 1, col) - last_row));
+        for (const std::size_t other : {std::size_t{0}, col / 2, col}) {
+            Complex sum;
+            for (std::size_t row = 0; row < rows; ++row) {
+                sum += std::conj(a(row, other)) * a(row, col);
+            }
+            worst = std::max(
+                {worst, std::abs(gram(other, col) - sum), std::abs(whole(other, col) - sum)});
+        }
+    }
+    CHECK(worst <= 1e-12 * static_cast<double>(rows));
+
+    // The squared entries of AᴴA add up to the fourth powers of the singular values.
+    double fourth_powers = 0;
+    for (const double value : singular_values(pool, a)) {
+        fourth_powers += std::pow(value, 4);
+    }
+    CHECK(std::fabs(fourth_powers - squares) <= 1e-12 * squares);
+}
+
 TEST_CASE("factors with other phases are as right, but only if U and V turn together") {
     Known known;
     for (Matrix* factor : {&known.claim.u, &known.claim.v}) {
