@@ -22,8 +22,7 @@ constexpr Seconds longest_turn{10};
 /// The load that this device and its libraries can give.
 struct Load {
     std::vector<Dtype> types;
-    bool with_cublas = false;
-    std::optional<Problem> lack;
+    std::optional<Problem> lack;  ///< Why a GPU has no cuBLAS.
 };
 
 Load choose_load(Context& context) {
@@ -31,7 +30,6 @@ Load choose_load(Context& context) {
     Load load{.types = {matmul::operand_types.begin(), matmul::operand_types.end()}};
     if (device.facts().is_gpu()) {
         load.lack = device.lack_of(Library::cublas);
-        load.with_cublas = !load.lack;
     }
     if (load.lack) {
         load.types = {Dtype::fp32, Dtype::fp64};
@@ -68,9 +66,7 @@ public:
         auto coming = prepare(0);
         for (std::size_t number = 0; number < turns && !logbook_.must_stop(); ++number) {
             context_->stage("computing answers on the CPU");
-            Turn turn{.stocks = coming.get(),
-                      .random = context_->random().stream(number),
-                      .with_cublas = load_.with_cublas};
+            Turn turn{.stocks = coming.get(), .random = context_->random().stream(number)};
             if (number + 1 < turns) {
                 coming = prepare(number + 1);
             }

@@ -36,7 +36,7 @@ public:
           logbook_(&logbook),
           turn_(&turn),
           size_(turn.stocks.front().size),
-          furnace_(context.device(), arena, size_, turn.with_cublas),
+          furnace_(context.device(), arena, size_),
           reals_(new_deal(Kind::reals)) {
         for (const Kind kind : {Kind::singles, Kind::integers, Kind::reals}) {
             furnace_.load(kind, stock_of(kind).lines.view(), stock_of(kind).answers);
@@ -92,7 +92,7 @@ private:
     void run_round() {
         const Seconds length = std::clamp(time_left(), Seconds{}, round_time);
         auto reading = read_card_after(context_->opened(), length / 2);
-        const double fitting = std::floor(length / time_for_one_) -
+        const double fitting = std::floor(length / furnace_.time_for_one()) -
                                (2 * static_cast<double>(context_->settings().repeat));
         const Stopwatch stopwatch;
         products_ = 0;
@@ -127,11 +127,6 @@ private:
         }
         products_ += count;
         device_time_ += time;
-        // Until a round has been timed, single products tell the pace.
-        if (count > 1 || !paced_) {
-            time_for_one_ = time / static_cast<double>(count);
-            paced_ = count > 1;
-        }
         if (tally.wrong_values > 0 && !logbook_->has_failed()) {
             explain(deal);
         }
@@ -158,9 +153,7 @@ private:
     Furnace<Out> furnace_;
     std::size_t deals_ = 0;
     Deal reals_;
-    HostArray<Out> standard_;  ///< Empty unless it was verified.
-    Seconds time_for_one_ = round_time;
-    bool paced_ = false;
+    HostArray<Out> standard_;   ///< Empty unless it was verified.
     std::size_t products_ = 0;  ///< Of this round, as is the time.
     Seconds device_time_{};
 };

@@ -10,7 +10,6 @@ struct Turn {
     Stocks stocks;
     Random random;  ///< For its deals.
     Seconds end{};  ///< By the logbook's clock. There is at least one round of load.
-    bool with_cublas = false;
 };
 
 /// Throws an `Error` of the cause `unsupported` if the card lacks the type.

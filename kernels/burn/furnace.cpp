@@ -8,6 +8,7 @@
 #include "kernels/burn/kernels.hpp"
 #include "kernels/matmul/control.hpp"
 #include "kernels/matmul/kernels.hpp"
+#include "kernels/matmul/product.hpp"
 
 namespace gpudiag::burn {
 
@@ -53,14 +54,13 @@ std::size_t furnace_bytes(const DeviceFacts& device) {
 }
 
 template <class Out>
-Furnace<Out>::Furnace(Device& device, Arena& arena, const Size& size,
-                      [[maybe_unused]] bool with_cublas)
+Furnace<Out>::Furnace(Device& device, Arena& arena, const Size& size)
     : device_(&device),
       arena_(&arena),
       size_(size),
       time_for_one_(nominal_time(size, device.facts())) {
     if constexpr (built_with_cuda) {
-        if (with_cublas) {
+        if (device.facts().is_gpu() && !device.lack_of(Library::cublas)) {
             cublas_ = matmul::open_cublas(device, size.type);
         }
     }
@@ -144,19 +144,10 @@ void Furnace<Out>::multiply_on_gpu(const Dealing& dealing, Out* c) {
 
 template <class Out>
 void Furnace<Out>::multiply_on_control(const Dealing& dealing, Out* c) {
-    const auto multiply = [&]<class In>(In /*tag*/) {
+    matmul::with_storage<Out>(size_.type, [&]<class In>(In /*tag*/) {
         matmul::multiply_on_cpu(device_->pool(), piece<In>(dealing, c), size_.type,
                                 matmul::SumOrder::in_blocks);
-    };
-    if constexpr (std::is_same_v<Out, float>) {
-        if (format_of(size_.type).bytes == 2) {
-            return multiply(std::uint16_t{});
-        }
-        if (format_of(size_.type).bytes == 1) {
-            return multiply(std::uint8_t{});
-        }
-    }
-    multiply(std::conditional_t<std::is_integral_v<Out>, std::uint8_t, Out>{});
+    });
 }
 
 template <class Out>
@@ -225,8 +216,11 @@ Burnt Furnace<Out>::run(const Deal& deal, std::size_t count) {
     LaunchPlan plan;
     burnt.time = device_->run(work_of(count), plan, on_gpu, on_cpu);
     device_->download(std::span(&burnt.tally, 1), tally_);
-    if (count > 1 && burnt.time > Seconds{}) {
+    // A single product tells the pace only until several have been timed together.
+    if ((count > 1 || !paced_) && burnt.tally.compared == count * size_.outputs() &&
+        burnt.time > Seconds{}) {
         time_for_one_ = burnt.time / static_cast<double>(count);
+        paced_ = count > 1;
     }
     return burnt;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <memory>
 #include <span>
 
 #include "kernels/base/host_array.hpp"
@@ -26,7 +25,10 @@ template <class Out>
 class Furnace {
 public:
     /// Without cuBLAS a GPU runs our kernel, which has fp32 and fp64.
-    Furnace(Device& device, Arena& arena, const Size& size, bool with_cublas);
+    Furnace(Device& device, Arena& arena, const Size& size);
+
+    /// How long a product and its check take: as measured, once one has been made.
+    [[nodiscard]] Seconds time_for_one() const { return time_for_one_; }
 
     /// `lines` are A's and then B's, as the device stores them. Reals have no use for `answers`.
     void load(Kind kind, std::span<const std::byte> lines, std::span<const double> answers);
@@ -53,7 +55,8 @@ private:
     Arena* arena_;
     Size size_;
     Seconds time_for_one_;
-    std::unique_ptr<matmul::Cublas> cublas_;
+    bool paced_ = false;
+    LibraryHandle<matmul::Cublas> cublas_;
     std::array<Buffer<std::byte>, kind_count> lines_;
     std::array<Buffer<Out>, kind_count> answers_;
     Buffer<Out> c_;

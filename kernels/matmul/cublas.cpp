@@ -181,7 +181,7 @@ constexpr std::size_t lt_workspace_bytes = std::size_t{32} << 20U;
 
 }  // namespace
 
-std::unique_ptr<Cublas> open_cublas(Device& device, Dtype type) {
+LibraryHandle<Cublas> open_cublas(Device& device, Dtype type) {
     Arithmetic arithmetic = arithmetic_of(type);
     const int capability = device.facts().compute_capability;
     if (capability < arithmetic.since) {
@@ -198,12 +198,10 @@ std::unique_ptr<Cublas> open_cublas(Device& device, Dtype type) {
     auto workspace = type == Dtype::fp8
                          ? device.allocate<std::byte>("cuBLAS's workspace", lt_workspace_bytes)
                          : Buffer<std::byte>();
-    std::unique_ptr<Cublas> cublas;
-    device.tracker().in_driver("starting cuBLAS", [&] {
-        cublas = std::make_unique<LoadedCublas>(library, device.backend().stream(), arithmetic,
-                                                std::move(workspace));
+    return open_handle<Cublas>(device.tracker(), Library::cublas, [&] {
+        return std::make_unique<LoadedCublas>(library, device.backend().stream(), arithmetic,
+                                              std::move(workspace));
     });
-    return cublas;
 }
 
 }  // namespace gpudiag::matmul

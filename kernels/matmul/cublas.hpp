@@ -1,9 +1,8 @@
 #pragma once
 
-#include <memory>
-
 #include "kernels/matmul/problem.hpp"
 #include "kernels/runtime/device.hpp"
+#include "kernels/runtime/library_handle.hpp"
 
 namespace gpudiag::matmul {
 
@@ -21,6 +20,6 @@ public:
 };
 
 /// Throws `Error` if the library is missing or the card lacks the type.
-std::unique_ptr<Cublas> open_cublas(Device& device, Dtype type);
+LibraryHandle<Cublas> open_cublas(Device& device, Dtype type);
 
 }  // namespace gpudiag::matmul

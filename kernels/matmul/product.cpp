@@ -204,7 +204,7 @@ private:
     Storage storage_;
     std::vector<Slice> slices_;
     std::vector<LaunchPlan> plans_;
-    std::unique_ptr<Cublas> cublas_;
+    LibraryHandle<Cublas> cublas_;
     Buffer<In> a_;
     Buffer<In> b_;
     Buffer<Out> c_;
@@ -217,16 +217,9 @@ private:
 template <class Out>
 std::unique_ptr<Product<Out>> make_product(Device& device, const Shape& shape, Dtype type,
                                            Impl impl) {
-    if constexpr (std::is_same_v<Out, float>) {
-        if (format_of(type).bytes == 2) {
-            return std::make_unique<DeviceProduct<std::uint16_t, Out>>(device, shape, type, impl);
-        }
-        if (format_of(type).bytes == 1) {
-            return std::make_unique<DeviceProduct<std::uint8_t, Out>>(device, shape, type, impl);
-        }
-    }
-    using In = std::conditional_t<std::is_integral_v<Out>, std::uint8_t, Out>;
-    return std::make_unique<DeviceProduct<In, Out>>(device, shape, type, impl);
+    return with_storage<Out>(type, [&]<class In>(In /*tag*/) -> std::unique_ptr<Product<Out>> {
+        return std::make_unique<DeviceProduct<In, Out>>(device, shape, type, impl);
+    });
 }
 
 template std::unique_ptr<Product<float>> make_product(Device&, const Shape&, Dtype, Impl);

@@ -29,6 +29,21 @@ struct Operands {
 template <class Out>
 using ValueFor = std::conditional_t<std::is_same_v<Out, double>, double, float>;
 
+/// Calls `use` with a value of the type that stores an operand of `type` on a device: float,
+/// double, or the bits of a narrower one.
+template <class Out, class Use>
+auto with_storage(Dtype type, Use use) {
+    if constexpr (std::is_same_v<Out, float>) {
+        if (format_of(type).bytes == 2) {
+            return use(std::uint16_t{});
+        }
+        if (format_of(type).bytes == 1) {
+            return use(std::uint8_t{});
+        }
+    }
+    return use(std::conditional_t<std::is_integral_v<Out>, std::uint8_t, Out>{});
+}
+
 /// A product set up on a device, to be run any number of times.
 template <class Out>
 class Product {

@@ -150,21 +150,19 @@ private:
 }  // namespace
 
 template <class R>
-std::unique_ptr<Solver<R>> open_cusolver(Device& device, const Layout& layout) {
+LibraryHandle<Solver<R>> open_cusolver(Device& device, const Layout& layout) {
     using Complex = std::conditional_t<std::is_same_v<R, float>, cuComplex, cuDoubleComplex>;
     const SharedLibrary library = device.library(Library::cusolver);
-    std::unique_ptr<Solver<R>> solver;
-    device.tracker().in_driver("starting cuSOLVER", [&] {
-        if (layout.is_complex) {
-            solver = std::make_unique<Cusolver<R, Complex>>(library, layout);
-        } else {
-            solver = std::make_unique<Cusolver<R, R>>(library, layout);
-        }
-    });
-    return solver;
+    return open_handle<Solver<R>>(
+        device.tracker(), Library::cusolver, [&]() -> std::unique_ptr<Solver<R>> {
+            if (layout.is_complex) {
+                return std::make_unique<Cusolver<R, Complex>>(library, layout);
+            }
+            return std::make_unique<Cusolver<R, R>>(library, layout);
+        });
 }
 
-template std::unique_ptr<Solver<float>> open_cusolver(Device&, const Layout&);
-template std::unique_ptr<Solver<double>> open_cusolver(Device&, const Layout&);
+template LibraryHandle<Solver<float>> open_cusolver(Device&, const Layout&);
+template LibraryHandle<Solver<double>> open_cusolver(Device&, const Layout&);
 
 }  // namespace gpudiag::svd

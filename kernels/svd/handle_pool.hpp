@@ -54,7 +54,7 @@ private:
     }
 
     bool shared_;
-    std::vector<std::unique_ptr<Solver<R>>> solvers_;
+    std::vector<LibraryHandle<Solver<R>>> solvers_;
     std::mutex mutex_;
     std::condition_variable returned_;
     std::deque<std::size_t> free_;

@@ -5,6 +5,7 @@
 
 #include "kernels/base/names.hpp"
 #include "kernels/runtime/device.hpp"
+#include "kernels/runtime/library_handle.hpp"
 
 namespace gpudiag::svd {
 
@@ -54,19 +55,19 @@ public:
 };
 
 template <class R>
-std::unique_ptr<Solver<R>> open_cusolver(Device& device, const Layout& layout);
+LibraryHandle<Solver<R>> open_cusolver(Device& device, const Layout& layout);
 
 template <class R>
 std::unique_ptr<Solver<R>> open_lapack(const Layout& layout);
 
 template <class R>
-std::unique_ptr<Solver<R>> open_solver([[maybe_unused]] Device& device, const Layout& layout) {
+LibraryHandle<Solver<R>> open_solver([[maybe_unused]] Device& device, const Layout& layout) {
     if constexpr (built_with_cuda) {
         if (device.facts().is_gpu()) {
             return open_cusolver<R>(device, layout);
         }
     }
-    return open_lapack<R>(layout);
+    return LibraryHandle<Solver<R>>(open_lapack<R>(layout).release());
 }
 
 }  // namespace gpudiag::svd

@@ -1,10 +1,12 @@
-// A cuBLAS that is the real one but for cublasGemmEx_64, whose fp32 results it spoils.
+// A cuBLAS that is the real one, but spoils the fp32 results of cublasGemmEx_64 or hangs.
 //
 //   LIE        nan, low-bit or high-bit: once, in call number LIE_CALL;
-//              stuck, no-work or tf32: in every call
+//              stuck, no-work or tf32: in every call;
+//              never-closes: cublasDestroy does not return
 
 #include <cublas_v2.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -26,6 +28,14 @@ std::uint32_t spoiled(std::string_view lie, std::uint32_t bits) {
 }
 
 }  // namespace
+
+cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
+    while (setting("LIE") == "never-closes") {
+        pause();
+    }
+    using Destroy = cublasStatus_t(cublasHandle_t);
+    return reinterpret_cast<Destroy*>(dlsym(RTLD_NEXT, "cublasDestroy_v2"))(handle);
+}
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name,readability-function-size)
 cublasStatus_t cublasGemmEx_64(cublasHandle_t handle, cublasOperation_t op_a,

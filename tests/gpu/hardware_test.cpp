@@ -68,6 +68,16 @@ TEST_CASE("on a GPU burn and matmul catch a cuBLAS that lies in any of six ways"
     }
 }
 
+TEST_CASE("on a GPU a library that never closes meets its deadline", "[gpu][lies]") {
+    require_gpu();
+    const Ran ran = shell(
+        "LIE=never-closes gpudiag matmul --n 100 --impl cublas -d 0 --timeout 2s --json "
+        "--cuda-libs $FAKES/lying_cublas");
+    const Result result = ran.record().results.at(0);
+    CHECK(result.stage == "closing cuBLAS");
+    CHECK((result.verdict == Verdict::hang || result.has_finding(Cause::device_busy)));
+}
+
 TEST_CASE("on a GPU a report passes, is short, and names no card in full", "[gpu][alone]") {
     require_gpu();
     const Folder folder;
