@@ -1,5 +1,7 @@
 #include "checks/core/result.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -62,6 +64,20 @@ Result result_of(const Problem& problem) {
                                                          : problem.evidence + " " + problem.status,
                       .advice = problem.advice}},
         .stage = problem.stage.empty() ? std::nullopt : std::optional(problem.stage)};
+}
+
+void excuse_slowness(Result& result, std::optional<unsigned> neighbours) {
+    if (neighbours > 0U &&
+        (result.verdict == Verdict::hang || result.has_finding(Cause::watchdog))) {
+        result = result_of(
+            {.cause = Cause::device_busy,
+             .summary = result.summary,
+             .evidence = fmt::format("The GPU is shared with other processes ({}), so the wait "
+                                     "says nothing about the card.",
+                                     *neighbours),
+             .advice = "run again when the GPU is free, or raise --timeout",
+             .stage = result.stage.value_or("")});
+    }
 }
 
 }  // namespace gpudiag

@@ -228,6 +228,9 @@ Result Station::run(Job job) {
         }
         if (has_gpu()) {
             Tracker(*progress_, 0, job.settings.timeout).in_driver("asking NVML", [&] {
+                if (result.has_finding(Cause::watchdog)) {
+                    excuse_slowness(result, other_processes());
+                }
                 add_health(result);
             });
         }

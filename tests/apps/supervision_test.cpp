@@ -40,6 +40,19 @@ TEST_CASE("slow CPU work, a slow driver and a shared GPU are never a hang") {
     CHECK(shared.has_finding(Cause::device_busy));
 }
 
+TEST_CASE("on a shared GPU the watchdog's cut is excused, and a wrong result is not") {
+    const auto verdict = [](Result result, std::optional<unsigned> neighbours) {
+        excuse_slowness(result, neighbours);
+        return result.verdict;
+    };
+    const Result cut = result_of({.cause = Cause::watchdog});
+    CHECK(verdict(cut, 1) == Verdict::error);
+    CHECK(verdict(cut, 0) == Verdict::fail);
+    CHECK(verdict(cut, std::nullopt) == Verdict::fail);
+    CHECK(verdict({.verdict = Verdict::fail, .findings = {{.cause = Cause::bit_flip}}}, 1) ==
+          Verdict::fail);
+}
+
 TEST_CASE("a crash counts against the card only while the card had work") {
     Watch watch;
     watch.enter({.kind = StageKind::host, .name = "comparing"});

@@ -23,13 +23,18 @@ TEST_CASE("a file that cannot be written whole is not written, and the old one s
     CHECK(contains(ran.err, "cannot write 'r.json'"));
 }
 
-TEST_CASE("a worker that is stopped for good is given up, and accuses no one") {
+TEST_CASE("a worker that is stopped for good is given up, accuses no one and delays no other") {
     const Ran ran = shell(
-        "gpudiag burn -d cpu --dtype fp32 --size 1MiB --duration 1h --json & worker=$(worker_of "
-        "$!)\n"
-        "kill -STOP $worker; wait $!; status=$?; [ -d /proc/$worker ] && exit 99; exit $status");
+        "gpudiag burn -d cpu,cpu --dtype fp32 --size 1MiB --duration 2s --json &\n"
+        "worker=$(worker_of $! | head -1); kill -STOP $worker\n"
+        "wait $!; status=$?; [ -d /proc/$worker ] && exit 99; exit $status");
     CHECK(ran.status == 2);
-    CHECK(ran.record().results.at(0).has_finding(Cause::interrupted));
+    const std::vector<Result> results = ran.record().results;
+    REQUIRE(results.size() == 2);
+    const auto [free, stopped] = std::ranges::minmax(results, {}, &Result::verdict);
+    CHECK(stopped.has_finding(Cause::interrupted));
+    CHECK(free.verdict == Verdict::pass);
+    CHECK(free.seconds < stopped.seconds);
 }
 
 // AddressSanitizer reserves more addresses than any such limit allows.

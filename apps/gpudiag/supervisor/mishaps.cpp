@@ -46,17 +46,7 @@ Result missed_deadline(const Standing& overdue, const Watch& watch,
              .stage = stage.name},
             Suspect::setup);
     }
-    if (neighbours.value_or(0) > 0) {
-        return result_of(
-            {.cause = Cause::device_busy,
-             .summary = summary,
-             .evidence = fmt::format("The GPU is shared with other processes ({}), so the wait "
-                                     "says nothing about the card.",
-                                     *neighbours),
-             .advice = "run again when the GPU is free, or raise --timeout",
-             .stage = stage.name});
-    }
-    return with_threads(
+    Result result = with_threads(
         result_of(
             {.cause = Cause::hang,
              .summary = summary,
@@ -69,6 +59,8 @@ Result missed_deadline(const Standing& overdue, const Watch& watch,
                  "slow, raise --timeout",
              .stage = stage.name}),
         watch);
+    excuse_slowness(result, neighbours);
+    return result;
 }
 
 Result crash(const Ending& ending, const Watch& watch) {
