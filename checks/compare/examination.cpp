@@ -181,7 +181,8 @@ Result examine(Context& context) {
     if (found.evidence.max_error > 0 || found.evidence.mismatches > 0) {
         result.details.push_back(
             {.title = "Errors, in units in the last place (ULPs)", .content = found.ulps});
-        result.details.push_back({.title = "Where they lie", .content = found.map});
+        result.details.push_back(
+            {.title = "Where they lie", .content = found.map, .verbose = result.is_right()});
     }
     return result;
 }

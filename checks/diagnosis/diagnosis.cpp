@@ -108,10 +108,10 @@ std::vector<Finding> diagnose(const Clues& clues) {
                            add(signature::fits(clues, Cause::transposed)) ||
                            add(signature::fits(clues, Cause::reduced_precision)) ||
                            add(signature::ends_in_coarser_type(clues));
-    if (!explained) {
-        add(signature::faulty_sm(clues));
+    // Each run gives a faulty SM other tiles, so that two runs differ is then no news.
+    if (explained || !add(signature::faulty_sm(clues))) {
+        add(signature::intermittent(clues));
     }
-    add(signature::intermittent(clues));
     if (!explained && !add(signature::bit_flip(clues))) {
         add(signature::non_finite(clues));
     }

@@ -153,7 +153,7 @@ std::optional<Finding> flush_to_zero(const Clues& clues) {
                                 "became zero, in {}.",
                                 brief(format_of(evidence.type).smallest_normal()),
                                 count_of(evidence.flushed, "place")),
-        .advice = "compile without --use_fast_math and -ftz=true, if such numbers matter"};
+        .advice = "compile with neither --use_fast_math nor -ftz=true, if such numbers matter"};
 }
 
 std::optional<Finding> non_finite(const Clues& clues) {

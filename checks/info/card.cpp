@@ -39,8 +39,8 @@ std::string brakes_text(const std::set<Brake>& brakes) {
 }
 
 std::string rows_text(RemappedRows rows) {
-    return fmt::format("{} correctable, {} not{}{}", rows.corrected, rows.uncorrected,
-                       rows.pending ? "; more await a reset" : "",
+    return fmt::format("{} for corrected errors, {} for uncorrected{}{}", rows.corrected,
+                       rows.uncorrected, rows.pending ? "; more await a reset" : "",
                        rows.failed ? "; one has failed" : "");
 }
 
@@ -71,13 +71,10 @@ void add_cuda_rows(Table& table, const DeviceFacts& cuda) {
                       });
 }
 
-}  // namespace
-
-Detail describe_card(const Telemetry& nvml, const OpenDevice* device) {
-    const CardFacts card = merged_facts(nvml, device);
+Detail describe_card(const Telemetry& nvml, const OpenDevice* device, const CardFacts& card,
+                     const ErrorCounts& errors) {
     const Vitals vitals = nvml.vitals();
     const PowerState clocks = nvml.power_state();
-    const ErrorCounts errors = nvml.error_counts();
     const std::string for_cuda =
         device != nullptr ? amount(device->backend->facts().id.index) : "none";
 
@@ -103,7 +100,7 @@ Detail describe_card(const Telemetry& nvml, const OpenDevice* device) {
             {"persistence", on_or_off(nvml.persistence_mode())},
             {"MIG", on_or_off(card.mig)},
             {"ECC", on_or_off(card.ecc)},
-            {"ECC errors", fmt::format("{} corrected, {} not", amount(errors.corrected_ecc),
+            {"ECC errors", fmt::format("{} corrected, {} uncorrected", amount(errors.corrected_ecc),
                                        amount(errors.uncorrected_ecc))},
             {"remapped rows", shown(card.remapped, rows_text)},
             {"SM clock", fmt::format("{}, at best {}", amount(clocks.sm_clock_mhz, " MHz"),
@@ -121,11 +118,10 @@ Detail describe_card(const Telemetry& nvml, const OpenDevice* device) {
     return {.content = std::move(table), .setup = true};
 }
 
-void judge_card(const Telemetry& nvml, const OpenDevice& device, Result& result) {
-    const CardFacts card = merged_facts(nvml, &device);
-    const ErrorCounts errors = nvml.error_counts();
-    result.measure("compute_capability", device.backend->facts().compute_capability / 10.0);
-    result.measure("sms", device.backend->facts().sms);
+void judge_card(const DeviceFacts& cuda, const CardFacts& card, const ErrorCounts& errors,
+                Result& result) {
+    result.measure("compute_capability", cuda.compute_capability / 10.0);
+    result.measure("sms", cuda.sms);
     result.measure_if("nvidia_smi_index", card.id.index);
     result.measure_if("total_bytes", card.total_bytes);
     result.measure_if("free_bytes", card.free_bytes);
@@ -147,6 +143,17 @@ void judge_card(const Telemetry& nvml, const OpenDevice& device, Result& result)
                  rows.failed
                      ? "have the card replaced: it has run out of spare rows"
                      : "reboot, so that spare rows are taken into use, and run gpudiag memory"});
+    }
+}
+
+}  // namespace
+
+void add_card(const Telemetry& nvml, const OpenDevice* device, Result& result) {
+    const CardFacts card = merged_facts(nvml, device);
+    const ErrorCounts errors = nvml.error_counts();
+    result.details.push_back(describe_card(nvml, device, card, errors));
+    if (device != nullptr) {
+        judge_card(device->backend->facts(), card, errors, result);
     }
 }
 

@@ -25,7 +25,7 @@ Result without_cuda(Context& context, const Problem& problem) {
     Result result = result_of(problem);
     context.tracker().in_driver("asking NVML", [&] {
         for (const auto& card : open_all_telemetry()) {
-            result.details.push_back(describe_card(*card, nullptr));
+            add_card(*card, nullptr, result);
         }
     });
     return result;
@@ -45,10 +45,8 @@ Result examine(Context& context) {
                 result.findings.push_back(result_of(*missing).findings.front());
             }
         }
-        context.tracker().in_driver("asking NVML", [&] {
-            result.details.push_back(describe_card(*device->telemetry, device));
-            judge_card(*device->telemetry, *device, result);
-        });
+        context.tracker().in_driver("asking NVML",
+                                    [&] { add_card(*device->telemetry, device, result); });
     }
     return result;
 }

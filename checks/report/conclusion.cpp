@@ -82,7 +82,8 @@ std::string skips_paragraph(Results results) {
                             summary.substr(lead.size()), list_of(names));
         text += first->findings.empty()
                     ? ""
-                    : fmt::format(" To run it, {}.", first->findings.front().advice);
+                    : fmt::format(" To run {}, {}.", names.size() > 1 ? "them" : "it",
+                                  first->findings.front().advice);
     }
     return text;
 }

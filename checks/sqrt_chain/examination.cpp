@@ -173,7 +173,7 @@ private:
                                          "for zero, as it is meant to. That happened to {}.",
                                          count_of(tally_.flushed, "value")),
                  .advice =
-                     "compile without --use_fast_math and -ftz=true, if such numbers matter"});
+                     "compile with neither --use_fast_math nor -ftz=true, if such numbers matter"});
         }
         if (tally_.inexact > 0) {
             result_.findings.push_back(
@@ -196,7 +196,8 @@ private:
                                           setup_.depth > 1 ? " at every step" : "");
         }
         result_.details.push_back(
-            {.content = Table{.columns = {facts.is_gpu() ? "GPU kernel" : "control",
+            {.title = "Time taken",
+             .content = Table{.columns = {facts.is_gpu() ? "GPU kernel" : "control",
                                           "copies in and out", "one CPU core"},
                               .rows = {{duration_text(kernel_time_), duration_text(copy_time_),
                                         duration_text(tally_.cpu_time)}}}});

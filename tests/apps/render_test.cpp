@@ -78,6 +78,14 @@ TEST_CASE("a report folds cases that fared alike, and never a failure") {
                                                 "wrong", "wrong"});
 }
 
+TEST_CASE("a library's long path stays whole, and within 80 columns") {
+    Record record = record_with("");
+    const std::string path = "/" + std::string(70, 'x');
+    record.environment["libcusolver"] = path;
+    CHECK(contains(render(record, Format::text, {.view = View::setup}),
+                   "\n  libcusolver\n    " + path + "\n"));
+}
+
 TEST_CASE("colour is used only when it is asked for") {
     CHECK_FALSE(contains(render(record_with(""), Format::text), "\x1b"));
     CHECK(contains(render(record_with(""), Format::text, {.colour = true}), "\x1b[1;31mFAIL"));

@@ -119,7 +119,7 @@ std::vector<std::string> chart(const Grid& grid, std::size_t width) {
     for (std::size_t i = 0; i < grid.legend.size(); ++i) {
         legend += fmt::format("{}{} {}", i == 0 ? "" : "   ", symbols.at(i), grid.legend[i]);
     }
-    legend += step > 1 ? fmt::format("   (the worst of {})", step) : "";
+    legend += step > 1 ? fmt::format("   (a mark is the worst of {})", step) : "";
     return lines;
 }
 

@@ -122,7 +122,12 @@ std::string system_text(const Environment& environment) {
     }
     std::string text = "\nThe system\n";
     for (const auto& [name, value] : environment) {
-        text += "  " + padded(name, widest + 2) + wrapped(value, widest + 4, widest + 4);
+        // A path cannot be broken, so a long one gets a line of its own.
+        const bool is_long_word =
+            value.find(' ') == std::string::npos && widest + 4 + width_of(value) > screen_width;
+        text += is_long_word
+                    ? fmt::format("  {}\n    {}", name, wrapped(value))
+                    : "  " + padded(name, widest + 2) + wrapped(value, widest + 4, widest + 4);
     }
     return text;
 }
