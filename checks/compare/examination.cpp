@@ -31,7 +31,7 @@ Pair read_pair(Context& context) {
     const auto describes_itself = [&](const char* parameter) {
         return context.files().load(context.params().text(parameter)).view.starts_with(npy_magic);
     };
-    const bool actual_leads = describes_itself("actual") && !describes_itself("expected");
+    const bool actual_leads = !describes_itself("expected") && describes_itself("actual");
     Array leader = read_parameter(context, actual_leads ? "actual" : "expected", hints);
     if (!hints.shape.empty()) {
         require_shape(leader, hints.shape, "--shape says");

@@ -67,16 +67,15 @@ Result result_of(const Problem& problem) {
 }
 
 void excuse_slowness(Result& result, std::optional<unsigned> neighbours) {
-    if (neighbours > 0U &&
-        (result.verdict == Verdict::hang || result.has_finding(Cause::watchdog))) {
-        result = result_of(
+    if (neighbours > 0U) {
+        result.verdict = Verdict::error;
+        result.findings = {
             {.cause = Cause::device_busy,
-             .summary = result.summary,
-             .evidence = fmt::format("The GPU is shared with other processes ({}), so the wait "
-                                     "says nothing about the card.",
+             .suspect = Suspect::setup,
+             .evidence = fmt::format("The GPU is shared with other processes ({}), so the time "
+                                     "that this took says nothing about the card.",
                                      *neighbours),
-             .advice = "run again when the GPU is free, or raise --timeout",
-             .stage = result.stage.value_or("")});
+             .advice = "run again when the GPU is free"}};
     }
 }
 

@@ -117,8 +117,8 @@ int exit_code(Verdict verdict, bool strict);
 /// The result of a job that a problem cut short.
 Result result_of(const Problem& problem);
 
-/// Work that took too long says nothing about a card that others share. Makes such a result an
-/// `error`, if there are any of these `neighbours`.
+/// For a result whose only fault is that the work took too long, which says nothing about a card
+/// that others share: makes it an `error` if there are any such `neighbours`.
 void excuse_slowness(Result& result, std::optional<unsigned> neighbours);
 
 }  // namespace gpudiag

@@ -119,8 +119,7 @@ const OpenDevice* Station::device_if_open() const {
 
 std::optional<unsigned> Station::other_processes() const {
     const OpenDevice* const device = device_if_open();
-    const auto all = device != nullptr ? device->telemetry->compute_processes() : std::nullopt;
-    return all > 0U ? std::optional(*all - 1) : std::nullopt;
+    return device != nullptr ? device->other_processes() : std::nullopt;
 }
 
 void Station::add_health(Result& result) const {

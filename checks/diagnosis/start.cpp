@@ -49,8 +49,7 @@ std::optional<Problem> hardware(const Installation& seen) {
             .cause = no_driver ? Cause::no_driver : Cause::no_device,
             .summary = no_driver ? "this machine has no NVIDIA driver, and no NVIDIA GPU"
                                  : "this machine has no NVIDIA GPU",
-            .evidence =
-                "No NVIDIA display controller is on its PCI bus, and CUDA runs on no other.",
+            .evidence = "No NVIDIA card is on its PCI bus, and CUDA runs on no other make of GPU.",
             .advice =
                 "if there should be one, see that it is seated and powered, or passed through to "
                 "this virtual machine. Without a GPU, --device cpu shows how a check works."};

@@ -40,6 +40,11 @@ public:
                          params_->given("max-latency")
                              ? std::optional(params_->duration("max-latency"))
                              : std::nullopt);
+            if (result_.verdict == Verdict::fail) {  // Over the budget, with every sum right.
+                context_->tracker().in_driver("asking NVML", [&] {
+                    excuse_slowness(result_, context_->opened().other_processes());
+                });
+            }
             if (context_->settings().wants_samples) {
                 result_.samples = samples_of(measured.bursts);
             }

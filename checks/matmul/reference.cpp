@@ -166,7 +166,7 @@ std::vector<Panel> sample_panels(const Shape& shape, Random random) {
 }
 
 Seconds full_reference_time(const Shape& shape, Dtype type, std::size_t threads) {
-    // Terms a second for all four sums together, on a core with AVX2; with AVX-512 it is double.
+    // Terms a second for all the sums together, on a slow core with AVX2.
     const double rate = (cpu_has_fma() ? 5e9 : 2e7) / (type == Dtype::fp64 ? 2 : 1);
     const double terms = static_cast<double>(shape.batch) * static_cast<double>(shape.k) *
                          static_cast<double>(round_up(shape.m, replay_rows)) *

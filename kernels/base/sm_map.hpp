@@ -46,10 +46,6 @@ struct SmMap {
 
     [[nodiscard]] bool empty() const { return sms.empty(); }
 
-    [[nodiscard]] SmId sm_of(std::size_t index) const {
-        return empty() ? unknown_sm : sms[tiling.tile_of(index)];
-    }
-
     /// How many different multiprocessors took part.
     [[nodiscard]] std::size_t covered() const {
         std::vector<bool> seen;

@@ -30,6 +30,10 @@ TEST_CASE("bad input gets one line that names it, exit 2 and no record") {
         {"matmul -o missing/r.json", "missing/r.json"},
         {"matmul -o r.pdf", ".json"},
         {"matmul --save /dev/null/x", "--save"},
+        {"matmul -n 20", "did you mean --n?"},
+        {"matmul --dtyep=fp64", "did you mean --dtype?"},
+        {"matmul 2000", "see --help"},
+        {"compare a.npy", "gpudiag compare cpu.npy gpu.npy"},
         {"matmull", "matmul"},
         {"", "matmul"},
     }));

@@ -4,6 +4,7 @@
 #include "checks/core/serialise.hpp"
 #include "kernels/base/text.hpp"
 #include "kernels/runtime/gpus.hpp"
+#include "kernels/runtime/telemetry.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/rig.hpp"
@@ -34,6 +35,22 @@ TEST_CASE("on a GPU eight copies at once accuse no one", "[gpu][alone]") {
     expect_no_accusation({"matmul", "sqrt-chain", "knn --n 20000", "svd --m 2000 --n 100",
                           "sm-sweep --rounds 2", "memory --hold 0 --duration 0.2",
                           "burn --duration 0.2 --dtype bf16", "burn --duration 0.2 --dtype fp32"});
+}
+
+TEST_CASE("on a shared GPU being slow is no failure, and being wrong still is", "[gpu][alone]") {
+    require_gpu();
+    const auto neighbour = open_gpu(list_gpus().front());
+    if (open_telemetry(neighbour->facts().id)->compute_processes().value_or(0) == 0) {
+        WARN("NVML does not list processes here");
+        return;
+    }
+    const std::string cycles = "gpudiag idle-latency --cycles 5 --idle 1ms --rounds 1 --json ";
+    for (const char* slow : {"--max-latency 1us", "--inject hang --timeout 1s"}) {
+        const Result result = shell(cycles + slow).record().results.at(0);
+        INFO(describe(result));
+        CHECK((result.verdict == Verdict::error && result.has_finding(Cause::device_busy)));
+    }
+    CHECK(shell(cycles + "--max-latency 1us --inject bit-flip").record().verdict == Verdict::fail);
 }
 
 TEST_CASE("on a GPU whose memory another process holds no check fails", "[gpu][alone]") {

@@ -169,6 +169,17 @@ void add_command(CLI::App& app, const Command& command, Arguments& given, Common
     shared.for_output();
 }
 
+std::string no_such_option(const CLI::App& command, std::string_view word) {
+    std::vector<std::string> names;
+    for (const CLI::Option* option : command.get_options()) {
+        std::ranges::copy(option->get_lnames(), std::back_inserter(names));
+    }
+    const std::size_t dashes = std::min(word.find_first_not_of('-'), word.size());
+    const auto meant = meant_by(word.substr(dashes, word.find('=') - dashes), names);
+    return fmt::format("'{}' is not an option of {}: {}", word, command.get_name(),
+                       meant ? "did you mean --" + *meant + "?" : "see --help");
+}
+
 std::string manual_of(const CLI::App& app, const std::vector<Command>& commands) {
     std::vector<CommandHelp> pages;
     std::vector<OptionHelp> shared;
@@ -213,6 +224,10 @@ std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> 
         "Exit codes: 0 right, 1 wrong or hung, 2 could not judge.\n"
         "For a command's options: gpudiag COMMAND --help\n");
 
+    const auto chosen = [&]() -> const Command& {
+        return *std::ranges::find(commands, app.get_subcommands().at(0)->get_name(),
+                                  &Command::name);
+    };
     try {
         app.parse(std::vector(arguments.rbegin(), arguments.rend()));
     } catch (const CLI::Success& request) {
@@ -224,8 +239,9 @@ std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> 
         throw UsageError(
             app.get_subcommands().empty()
                 ? fmt::format("'{}' is not a command: {}", extra, suggestion_for(extra))
-                : fmt::format("'{}' is not an option of {}: see --help", extra,
-                              app.get_subcommands().front()->get_name()));
+                : no_such_option(*app.get_subcommands().front(), extra));
+    } catch (const CLI::RequiredError&) {
+        throw UsageError("too few files are named; for example: " + chosen().examples.front());
     } catch (const CLI::ParseError& error) {
         throw UsageError(error.what());
     }
@@ -235,8 +251,7 @@ std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> 
     if (app.get_subcommands().empty()) {
         throw UsageError(fmt::format("name a command: {}; or see --help", suggestion_for("")));
     }
-    const Command& command =
-        *std::ranges::find(commands, app.get_subcommands().front()->get_name(), &Command::name);
+    const Command& command = chosen();
     if (!options.device && !command.default_device.empty()) {
         options.device = command.default_device;
     }

@@ -78,17 +78,21 @@ std::vector<Command> all_commands() {
     return grouped;
 }
 
-std::string suggestion_for(std::string_view word) {
-    std::vector<std::string> names;
-    std::ranges::transform(all_commands(), std::back_inserter(names), &Command::name);
+std::optional<std::string> meant_by(std::string_view word, const std::vector<std::string>& names) {
     const auto distance = [&](const std::string& name) {
         return word.size() >= 3 && name.find(word) != std::string::npos ? 0
                                                                         : edit_distance(word, name);
     };
     const std::string nearest = std::ranges::min(names, {}, distance);
-    return !word.empty() && distance(nearest) <= std::min<std::size_t>(2, word.size() / 2)
-               ? "did you mean " + nearest + "?"
-               : "try " + list_of(names, "or");
+    const bool is_near = distance(nearest) <= std::min<std::size_t>(2, word.size() / 2);
+    return is_near ? std::optional(nearest) : std::nullopt;
+}
+
+std::string suggestion_for(std::string_view word) {
+    std::vector<std::string> names;
+    std::ranges::transform(all_commands(), std::back_inserter(names), &Command::name);
+    const auto meant = meant_by(word, names);
+    return meant ? "did you mean " + *meant + "?" : "try " + list_of(names, "or");
 }
 
 }  // namespace gpudiag

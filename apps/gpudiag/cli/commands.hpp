@@ -29,6 +29,9 @@ struct Command {
 /// In the order of the help.
 std::vector<Command> all_commands();
 
+/// The name that a word may be a slip for.
+std::optional<std::string> meant_by(std::string_view word, const std::vector<std::string>& names);
+
 /// What to say of a word that is no command: the one that was meant, if that can be told.
 std::string suggestion_for(std::string_view word);
 

@@ -87,7 +87,7 @@ std::string device_heading(const DeviceId& device) {
         return "CPU control: CPU code in the GPU's place. This says nothing about any GPU.";
     }
     if (device.kind == DeviceKind::file) {
-        return "Your files were judged. Nothing ran on a GPU.";
+        return "Your own files: nothing ran on a GPU.";
     }
     if (device.name.empty()) {
         return device_label(device) + "  not opened";
