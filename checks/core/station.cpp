@@ -37,7 +37,6 @@ DeviceId unopened_device(const std::string& selector) {
 Station::Station(std::string selector, HostShare host, std::span<const Job> queue,
                  Progress& progress)
     : selector_(std::move(selector)),
-
       progress_(&progress),
       id_(unopened_device(selector_)),
       workshop_(host) {
@@ -107,11 +106,10 @@ OpenDevice Station::open_card(const Settings& settings, const std::vector<Librar
     return device;
 }
 
-bool Station::is_open() const { return opening_.wait_for(Seconds(0)) == std::future_status::ready; }
-
 const OpenDevice* Station::device_if_open() const {
     try {
-        return is_open() ? &opening_.get() : nullptr;
+        const bool over = opening_.wait_for(Seconds(0)) == std::future_status::ready;
+        return over ? &opening_.get() : nullptr;
     } catch (const std::exception&) {
         return nullptr;
     }
@@ -167,8 +165,9 @@ Result Station::attempt(const Job& job) {
     const std::shared_future<const OpenDevice&> admission =
         std::async(std::launch::async, [&]() -> const OpenDevice& { return admit(job); });
     // The CPU goes ahead of a GPU that is still starting, unless even its own part cannot fit.
+    // A start that has failed already is treated alike, since the check may have more to say of it.
     const Footprint need = job.check->footprint(job.what.params, workshop_.host.threads);
-    if (!has_gpu() || is_open() || !Room{.host = workshop_.host}.holds(need)) {
+    if (!has_gpu() || device_if_open() != nullptr || !Room{.host = workshop_.host}.holds(need)) {
         admission.get();
     }
     Context context(job, workshop_, *progress_,

@@ -51,7 +51,6 @@ private:
     void adapt(Job& job);
     const OpenDevice& admit(const Job& job);
     Result attempt(const Job& job);
-    [[nodiscard]] bool is_open() const;
     [[nodiscard]] bool has_gpu() const {
         return selector_ != cpu_selector && selector_ != file_selector;
     }

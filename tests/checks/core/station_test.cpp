@@ -5,10 +5,11 @@
 namespace gpudiag::test {
 namespace {
 
+Footprint no_footprint(const Params& /*params*/, std::size_t /*threads*/) { return {}; }
+
 /// The result of a check that consists of `run`, and whether it spoiled the station.
 std::pair<Result, bool> run_made_up(Result (*run)(Context&), bool optional = false) {
-    const Descriptor check{.footprint = [](const Params&, std::size_t) { return Footprint{}; },
-                           .run = run};
+    const Descriptor check{.footprint = no_footprint, .run = run};
     const Job job{.check = &check,
                   .what = {.params = Params(check.parameters, {}), .optional = optional}};
     RecordedProgress progress;
@@ -18,6 +19,18 @@ std::pair<Result, bool> run_made_up(Result (*run)(Context&), bool optional = fal
 }
 
 }  // namespace
+
+TEST_CASE("a check gets to run however early the device failed to start") {
+    const Descriptor check{.footprint = no_footprint,
+                           .run = [](Context&) { return Result{.summary = "it ran"}; }};
+    const Job job{.check = &check, .what = {.params = Params(check.parameters, {})}};
+    RecordedProgress progress;
+    Station station("9999", {.bytes = 1U << 30U}, std::span(&job, 1), progress);
+    station.run(job);  // By its end the start has failed.
+    const Result result = station.run(job);
+    CHECK(result.summary == "it ran");
+    CHECK(result.verdict == Verdict::error);
+}
 
 TEST_CASE("a check cannot pass without comparing anything") {
     CHECK(run_made_up([](Context&) { return Result{.verdict = Verdict::pass}; }).first.verdict ==
