@@ -33,20 +33,18 @@ struct Limits {
 };
 
 Limits limits_from(std::span<const Sample> samples) {
-    const Spread spread = spread_of(totals_of(samples));
-    std::vector<Seconds> medians;
-    for (std::size_t first = 0; first < samples.size(); first += window) {
-        medians.push_back(window_median(samples, first));
-    }
-    const Seconds lone = std::max(
-        {5 * spread.median, spread.median + Seconds(2ms), 2 * quantile(totals_of(samples), 0.95)});
+    const std::vector<Seconds> totals = totals_of(samples);
+    const Seconds usual = median(totals);
+    const Seconds lone = std::max({5 * usual, usual + Seconds(2ms), 2 * quantile(totals, 0.95)});
     // Fewer cycles than a window say too little about the noise for the finer limit.
     if (samples.size() < window) {
         return {.lasting = lone, .lone = lone};
     }
-    return {.lasting = std::max({1.5 * spread.median, spread.median + Seconds(100us),
-                                 1.25 * quantile(medians, 0.9)}),
-            .lone = lone};
+    // The noise is taken from single cycles: a healthy card may switch between two speeds, and stay
+    // at the slower too briefly for a window's median to show it.
+    return {
+        .lasting = std::max({1.5 * usual, usual + Seconds(100us), 1.25 * quantile(totals, 0.9)}),
+        .lone = lone};
 }
 
 /// The cycles at the start of a burst that are slow: all of them if it never recovers.

@@ -62,6 +62,18 @@ TEST_CASE("flat timings, lone spikes and one slow round in three are no slowdown
           })).verdict == Verdict::pass);
 }
 
+TEST_CASE("a speed that the card often has without a pause is no slowdown after one") {
+    // As on an H100: ten cycles in thirty are slow, which no median of 21 shows.
+    const auto verdict = [](Seconds after_pause) {
+        return account_of(made([=](auto round, auto cycle) {
+                   return round == 0 ? when(cycle % 30 < 10, 1ms) : after_pause;
+               }))
+            .verdict;
+    };
+    CHECK(verdict(1ms) == Verdict::pass);
+    CHECK(verdict(2ms) == Verdict::warn);
+}
+
 TEST_CASE("after only a few cycles, only a large slowdown counts") {
     for (const Seconds extra : {1ms, 4ms}) {
         std::vector<Burst> bursts = made([=](auto round, auto) { return when(round > 0, extra); });
