@@ -172,6 +172,16 @@ void give_account(Result& result, const Measurements& measured, std::optional<Se
     }
 }
 
+void allow_for_neighbours(Result& result, std::optional<unsigned> neighbours) {
+    if (result.verdict == Verdict::fail) {
+        excuse_slowness(result, neighbours);
+    } else if (neighbours > 0U) {
+        result.findings.at(0).evidence += fmt::format(
+            " The GPU is shared with other processes ({}), whose work may be the cause.",
+            *neighbours);
+    }
+}
+
 Samples samples_of(std::span<const Burst> bursts) {
     Samples all{.columns = {"round", "pause_s", "cycle", "start_s", "total_ms"}};
     for (const std::string_view phase : phase_names) {

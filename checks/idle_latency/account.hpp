@@ -22,6 +22,9 @@ struct Measurements {
 /// Sets the verdict and all that goes with it. `budget` is for p99 after the pauses.
 void give_account(Result& result, const Measurements& measured, std::optional<Seconds> budget);
 
+/// Amends the account of slow cycles if other processes, the `neighbours`, share the GPU.
+void allow_for_neighbours(Result& result, std::optional<unsigned> neighbours);
+
 /// Every cycle, for --samples.
 Samples samples_of(std::span<const Burst> bursts);
 

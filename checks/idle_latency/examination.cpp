@@ -40,9 +40,9 @@ public:
                          params_->given("max-latency")
                              ? std::optional(params_->duration("max-latency"))
                              : std::nullopt);
-            if (result_.verdict == Verdict::fail) {  // Over the budget, with every sum right.
+            if (result_.verdict != Verdict::pass) {  // Slow, with every sum right.
                 context_->tracker().in_driver("asking NVML", [&] {
-                    excuse_slowness(result_, context_->opened().other_processes());
+                    allow_for_neighbours(result_, context_->opened().other_processes());
                 });
             }
             if (context_->settings().wants_samples) {

@@ -122,6 +122,20 @@ TEST_CASE("a budget for p99 turns into a failure, which blames the pause only if
     CHECK((slow.verdict == Verdict::fail && slow.has_finding(Cause::idle_slowdown)));
 }
 
+TEST_CASE("on a shared GPU a slowdown names the neighbours, and a budget cannot be judged") {
+    const auto beside = [](std::optional<unsigned> neighbours, std::optional<Seconds> budget = {}) {
+        Result result =
+            account_of(made([](auto round, auto) { return when(round > 0, 1ms); }), budget);
+        allow_for_neighbours(result, neighbours);
+        return result;
+    };
+    CHECK(beside(7).has_finding(Cause::idle_slowdown));
+    CHECK(contains(beside(7).findings.at(0).evidence, "other processes (7)"));
+    CHECK_FALSE(contains(beside(0).findings.at(0).evidence, "other processes"));
+    CHECK(beside(7, 1ms).verdict == Verdict::error);
+    CHECK(beside(std::nullopt, 1ms).verdict == Verdict::fail);
+}
+
 TEST_CASE("a remedy has helped if it ends the slowdown, or clearly shortens a cycle") {
     const auto remedy = [](const char* name, Seconds before, Seconds after) {
         Result result =
