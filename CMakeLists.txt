@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(gpudiag VERSION 0.1.0 DESCRIPTION "GPU correctness diagnostics" LANGUAGES CXX)
 
-option(GPUDIAG_CUDA "Build the GPU code; without it only the CPU control runs" ON)
+option(GPUDIAG_CUDA "Build the GPU code; without it only the CPU back end runs" ON)
 option(GPUDIAG_TESTS "Build the tests" ON)
 option(GPUDIAG_WERROR "Treat warnings in the source as errors" OFF)
 option(GPUDIAG_SANITIZE "Build host code with ASan and UBSan" OFF)
@@ -32,7 +32,7 @@ if(GPUDIAG_CUDA)
   endif()
   enable_language(CUDA)
 else()
-  message(STATUS "This build has no CUDA: it runs the CPU control, and cannot check a GPU")
+  message(STATUS "This build has no CUDA: it runs the CPU back end, and cannot check a GPU")
 endif()
 
 find_package(Threads REQUIRED)
@@ -44,6 +44,12 @@ set(BLA_VENDOR OpenBLAS)
 set(BLA_STATIC ${GPUDIAG_PORTABLE})
 find_package(BLAS REQUIRED)
 find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
+find_path(LAPACK_INCLUDE_DIR lapack.h PATH_SUFFIXES openblas REQUIRED)
+
+# OpenBLAS has all of LAPACK too.
+add_library(gpudiag_blas INTERFACE)
+target_include_directories(gpudiag_blas SYSTEM INTERFACE ${CBLAS_INCLUDE_DIR} ${LAPACK_INCLUDE_DIR})
+target_link_libraries(gpudiag_blas INTERFACE BLAS::BLAS)
 
 # What all our code is compiled with. The CPU repeats the GPU's arithmetic to the bit, so the
 # compiler must not fuse operations by itself.
@@ -64,10 +70,6 @@ if(GPUDIAG_PORTABLE)
 else()
   target_link_libraries(gpudiag_options INTERFACE fmt::fmt)
 endif()
-# Reading these takes half the time of most files.
-foreach(header algorithm chrono filesystem functional future map set string vector fmt/format.h)
-  target_precompile_headers(gpudiag_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
-endforeach()
 if(GPUDIAG_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   target_compile_options(gpudiag_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${sanitizers}>")
@@ -93,6 +95,28 @@ if(GPUDIAG_WERROR)
     $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
 endif()
 
+# Reading these takes half the time of most files, so they are compiled once for all targets.
+set(common_headers algorithm chrono filesystem functional future map optional set span string
+  variant vector fmt/format.h fmt/ranges.h)
+list(TRANSFORM common_headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+# With precompiled headers, GCC 12 sees overflows inside the standard library that are not there.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  target_compile_options(gpudiag_warnings INTERFACE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wno-stringop-overflow;-Wno-stringop-overread;-Wno-array-bounds>")
+endif()
+
+# add_source_library(NAME SOURCE...) makes gpudiag_NAME, a part of the program.
+function(add_source_library name)
+  add_library(gpudiag_${name} STATIC ${ARGN})
+  target_link_libraries(gpudiag_${name} PUBLIC gpudiag_options PRIVATE gpudiag_warnings)
+  if(name STREQUAL base)
+    target_precompile_headers(gpudiag_base PRIVATE ${common_headers})
+  else()
+    target_precompile_headers(gpudiag_${name} REUSE_FROM gpudiag_base)
+  endif()
+endfunction()
+
+add_subdirectory(lib)
 add_subdirectory(kernels)
 add_subdirectory(checks)
 add_subdirectory(apps/gpudiag)

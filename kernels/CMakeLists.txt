@@ -3,10 +3,8 @@ file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS *.cu cu*.cpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${cuda_sources} ${CMAKE_CURRENT_SOURCE_DIR}/runtime/nvml.cpp)
 
-add_library(gpudiag_kernels STATIC ${sources})
-target_link_libraries(gpudiag_kernels
-  PUBLIC gpudiag_options
-  PRIVATE gpudiag_warnings BLAS::BLAS ${CMAKE_DL_LIBS})
+add_source_library(kernels ${sources})
+target_link_libraries(gpudiag_kernels PUBLIC gpudiag_platform PRIVATE gpudiag_blas)
 
 if(GPUDIAG_CUDA)
   target_sources(gpudiag_kernels PRIVATE ${cuda_sources})

@@ -3,15 +3,38 @@
 #
 #   GPUDIAG_TOOLCHAIN   cuda, conda or host, instead of the best that the machine offers
 #   GPUDIAG_BUILD_DIR   where to build (default: build)
+#   GPUDIAG_QUIET_BUILD if set, the build shows a few lines of progress, and keeps the rest in a log
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 2
 build_dir=${GPUDIAG_BUILD_DIR:-build}
 conda_prefix=$PWD/.deps/conda
-packages=(g++ cmake ninja-build catch2 libcli11-dev libfmt-dev libnanoflann-dev libopenblas-dev
-    nlohmann-json3-dev python3-jsonschema)
+packages=(g++ cmake ninja-build catch2 libcli11-dev libfmt-dev liblapacke-dev libnanoflann-dev
+    libopenblas-dev nlohmann-json3-dev python3-jsonschema)
+
+# Lets ccache, where CMAKE_CXX_COMPILER_LAUNCHER names it, share objects between checkouts.
+export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=pch_defines,time_macros
 
 say() { printf '==> %s\n' "$*" >&2; }
 has() { command -v "$1" >/dev/null; }
+
+# Runs a command, and shows what it printed only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || { printf '%s\n' "$output" >&2 && return 2; }
+}
+
+# Turns Ninja's output into a line for each quarter of the work. All of it is kept in a file.
+show_quarters() {
+    tee "$1" | {
+        local line shown=0
+        while read -r line; do
+            if [[ $line =~ ^\[([0-9]+)/([0-9]{2,})\] ]] && ((4 * BASH_REMATCH[1] / BASH_REMATCH[2] > shown)); then
+                shown=$((4 * BASH_REMATCH[1] / BASH_REMATCH[2]))
+                say "$((25 * shown))% built"
+            fi
+        done
+    }
+}
 
 conda_client() { command -v micromamba || command -v mamba || command -v conda; }
 
@@ -35,16 +58,16 @@ apt_install() {
     fi
     ((EUID == 0)) || as_root=(sudo)
     say "Installing with apt: ${missing[*]}"
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    quietly "${as_root[@]}" apt-get update -qq
+    quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
 install_conda_environment() {
     cmp -s environment.yml "$conda_prefix/environment.yml" && return 0
     say "Installing environment.yml from conda-forge into .deps/conda (about 4 GB)"
     rm -rf "$conda_prefix"
-    "$(conda_client)" env create --yes --quiet --prefix "$conda_prefix" --file environment.yml
+    quietly "$(conda_client)" env create --yes --quiet --prefix "$conda_prefix" --file environment.yml
     cp environment.yml "$conda_prefix/"
 }
 
@@ -53,7 +76,7 @@ install_nvml_header() {
     [[ -e .deps/nvml/nvml.h ]] && return 0
     echo '#include <nvml.h>' | nvcc -x cu -E - >/dev/null 2>&1 && return 0
     say "Installing nvml.h from the Python package nvidia-nvml-dev into .deps/nvml"
-    if python3 -m pip install --quiet --no-deps --target .deps/nvml 'nvidia-nvml-dev==13.0.*'; then
+    if quietly python3 -m pip install --quiet --no-deps --target .deps/nvml 'nvidia-nvml-dev==13.0.*'; then
         find .deps/nvml -mindepth 2 -name nvml.h -exec cp {} .deps/nvml/ \;
     else
         say "Going on without it: gpudiag will not show the driver's version or the GPU's clocks"
@@ -81,7 +104,7 @@ install_toolchain() {
     conda) install_conda_environment ;;
     cuda) apt_install "${packages[@]}" && install_nvml_header ;;
     host)
-        say "Building without CUDA: this gpudiag runs the CPU control, and cannot check a GPU"
+        say "Building without CUDA: this gpudiag runs the CPU back end, and cannot check a GPU"
         apt_install "${packages[@]}"
         ;;
     *) say "GPUDIAG_TOOLCHAIN must be cuda, conda or host" && return 2 ;;
@@ -107,5 +130,12 @@ build() {
     say "Building in $build_dir"
     in_toolchain cmake --preset "$preset" -B "$build_dir" --log-level=WARNING "${fresh[@]}" "$@" >/dev/null
     echo "$toolchain" >"$build_dir/toolchain"
-    in_toolchain cmake --build "$build_dir" --parallel "$(nproc)" --target "$target"
+    local compile=(in_toolchain cmake --build "$build_dir" --parallel "$(nproc)" --target "$target")
+    if [[ -z ${GPUDIAG_QUIET_BUILD:-} ]]; then
+        "${compile[@]}"
+    elif ! "${compile[@]}" 2>&1 | show_quarters "$build_dir/build.log"; then
+        grep -A 20 -m 1 '^FAILED' "$build_dir/build.log" >&2 || tail "$build_dir/build.log" >&2
+        say "The build failed. All that it printed is in $build_dir/build.log"
+        return 2
+    fi
 }

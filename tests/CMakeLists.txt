@@ -12,21 +12,25 @@ endif()
 
 # Tests build in half the time like this, and spend theirs in the code that they call.
 target_compile_options(gpudiag_tests PRIVATE -O0)
+target_precompile_headers(gpudiag_tests PRIVATE ${common_headers} support/catch.hpp)
+set_property(SOURCE support/main.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 
-set_property(SOURCE support/arrays.cpp PROPERTY COMPILE_DEFINITIONS
-  GPUDIAG_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+set_property(SOURCE support/program.cpp PROPERTY COMPILE_DEFINITIONS
+  GPUDIAG_SOURCE="${PROJECT_SOURCE_DIR}")
 # Tests look for the program beside them.
 set_target_properties(gpudiag_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 catch_discover_tests(gpudiag_tests TEST_SPEC "~[gpu]" TEST_LIST host_tests PROPERTIES TIMEOUT 600)
 # A skip is known by its words: Catch2 3 sets SKIP_RETURN_CODE itself.
 catch_discover_tests(gpudiag_tests TEST_SPEC "[gpu]" TEST_LIST gpu_tests
-  PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION skipped.for.lack.of.a.GPU RESOURCE_LOCK gpu TIMEOUT 1800)
+  PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION skipped.for.lack.of RESOURCE_LOCK gpu TIMEOUT 1800)
 
 # What is not C++ is tested by the scripts in system/. The slow ones are for .ci/run.
 add_test(NAME "records fit their JSON Schema"
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/schema ${PROJECT_BINARY_DIR})
-add_test(NAME "the calibration finds no false alarm on the CPU control"
+add_test(NAME "an include against the order of the folders is found"
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/includes)
+add_test(NAME "the calibration finds no false alarm on the CPU back end"
   COMMAND ${PROJECT_SOURCE_DIR}/scripts/calibrate --build ${PROJECT_BINARY_DIR} --device cpu --runs 25 --places 0)
 
 # Clang alone has libFuzzer: see scripts/fuzz. Other compilers only prove that the target builds.

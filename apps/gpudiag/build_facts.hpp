@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "kernels/base/progress.hpp"
+#include "kernels/runtime/progress.hpp"
 
 namespace gpudiag {
 

@@ -1,16 +1,17 @@
 #include <string>
 #include <vector>
 
-#include "apps/gpudiag/posix/blas_threads.hpp"
-#include "apps/gpudiag/posix/process.hpp"
-#include "apps/gpudiag/run.hpp"
+#include "apps/gpudiag/commands/registry.hpp"
+#include "apps/gpudiag/dispatch.hpp"
 #include "apps/gpudiag/supervisor/worker.hpp"
+#include "lib/platform/blas_threads.hpp"
+#include "lib/platform/process.hpp"
 
 int main(int argc, char** argv) {
     gpudiag::take_back_cores();
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     if (arguments.size() == 1 && arguments.front() == gpudiag::worker_argument) {
-        gpudiag::run_worker();
+        gpudiag::run_worker(gpudiag::find_check);
     }
     return gpudiag::run(arguments);
 }

@@ -4,12 +4,10 @@
 
 #include <algorithm>
 
-#include "checks/burn/examination.hpp"
-#include "checks/core/memory_share.hpp"
-#include "checks/matmul/inputs.hpp"
-#include "checks/memory/descriptor.hpp"
-#include "checks/sm_sweep/descriptor.hpp"
-#include "kernels/base/text.hpp"
+#include "checks/burn/run.hpp"
+#include "lib/base/text.hpp"
+#include "lib/harness/memory_share.hpp"
+#include "lib/verify/matmul/operands.hpp"
 
 namespace gpudiag::burn {
 
@@ -32,27 +30,23 @@ std::vector<Case> cases(const Params& params) {
     return {{.name = "burn", .params = params, .libraries = {Library::cublas}}};
 }
 
-/// Two turns' stocks, and three copies of C when one is wrong. The device's share is sized when
-/// it is known what is free.
+/// Two phases' operand pools, and three copies of C when one is wrong. The device's share is sized
+/// when it is known what is free.
 Footprint footprint(const Params& /*params*/, std::size_t /*threads*/) {
     return {.host_bytes = 600e6};
 }
 
 /// While the card is still hot, the checks that can tell its parts apart.
-std::vector<Case> follow_up(const Case& burnt, const Result& result) {
+std::vector<FollowUp> follow_up(const Case& done, const Result& result) {
     if (result.verdict != Verdict::fail) {
         return {};
     }
-    const auto case_of = [](const Descriptor& check, Arguments arguments) {
-        Case what = check.cases(Params(check.parameters, std::move(arguments))).front();
-        what.other_check = &check;
-        return what;
-    };
+
     Arguments same_size;
-    if (burnt.params.given("size")) {
-        same_size["size"] = burnt.params.text("size");
+    if (done.params.given("size")) {
+        same_size["size"] = done.params.text("size");
     }
-    return {case_of(sm_sweep::descriptor(), {}), case_of(memory::descriptor(), same_size)};
+    return {OtherCheck{.name = "sm-sweep"}, OtherCheck{.name = "memory", .arguments = same_size}};
 }
 
 std::vector<std::string> conclude(std::span<Result> results) {
@@ -91,12 +85,12 @@ const Descriptor& descriptor() {
         .default_device = "all",
         .selftest = {{"dtype", "fp32"}, {"duration", "20ms"}, {"size", "8MiB"}},
         .report = Arguments{{"duration", "4s"}, {"size", "25%"}},
-        .heavy = true,
+        .needs_idle_gpu = true,
         .has_timeline = true,
         .title = title,
         .cases = cases,
         .footprint = footprint,
-        .run = examine,
+        .run = run,
         .follow_up = follow_up,
         .conclude = conclude,
     };

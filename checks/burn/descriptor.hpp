@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checks/core/descriptor.hpp"
+#include "lib/harness/descriptor.hpp"
 
 namespace gpudiag::burn {
 

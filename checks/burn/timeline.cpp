@@ -8,59 +8,66 @@ namespace gpudiag::burn {
 
 namespace {
 
-Moment merged(const Moment& earlier, Moment later) {
+Interval merged(const Interval& earlier, Interval later) {
     later.flops += earlier.flops;
     later.loaded += earlier.loaded;
+    later.sensors.temperature_celsius =
+        std::max(later.sensors.temperature_celsius, earlier.sensors.temperature_celsius);
+    later.sensors.power_watts = std::max(later.sensors.power_watts, earlier.sensors.power_watts);
+    if (const auto clock = earlier.clocks.sm_clock_mhz) {
+        later.clocks.sm_clock_mhz = std::min(*clock, later.clocks.sm_clock_mhz.value_or(*clock));
+    }
     return later;
 }
 
 struct Quantity {
     const char* column;
     const char* label;
-    std::optional<double> (*of)(const Moment&);
+    std::optional<double> (*of)(const Interval&);
 };
 
 using Reading = std::optional<double>;
 
 constexpr auto quantities = std::to_array<Quantity>({
-    {"tflops", "TFLOP/s", [](const Moment& at) -> Reading { return at.tflops(); }},
+    {"tflops", "TFLOP/s", [](const Interval& at) -> Reading { return at.tflops(); }},
     {"wrong_products", "wrong products so far",
-     [](const Moment& at) -> Reading { return at.wrong_products; }},
+     [](const Interval& at) -> Reading { return at.wrong_products; }},
     {"temperature_celsius", "temperature, °C",
-     [](const Moment& at) -> Reading { return at.vitals.temperature_celsius; }},
-    {"power_watts", "power, W", [](const Moment& at) -> Reading { return at.vitals.power_watts; }},
+     [](const Interval& at) -> Reading { return at.sensors.temperature_celsius; }},
+    {"power_watts", "power, W",
+     [](const Interval& at) -> Reading { return at.sensors.power_watts; }},
     {"sm_clock_mhz", "SM clock, MHz",
-     [](const Moment& at) -> Reading { return at.clocks.sm_clock_mhz; }},
+     [](const Interval& at) -> Reading { return at.clocks.sm_clock_mhz; }},
 });
 
 }  // namespace
 
-void Timeline::add(const Moment& round) {
-    if (rounds_++ % rounds_per_moment_ != 0) {
-        moments_.back() = merged(moments_.back(), round);
+void Timeline::add(const Interval& round) {
+    if (rounds_++ % rounds_per_interval_ != 0) {
+        intervals_.back() = merged(intervals_.back(), round);
         return;
     }
-    if (moments_.size() == most_moments) {
-        for (std::size_t i = 0; i < most_moments / 2; ++i) {
-            moments_[i] = merged(moments_[2 * i], moments_[(2 * i) + 1]);
+    if (intervals_.size() == most_intervals) {
+        for (std::size_t i = 0; i < most_intervals / 2; ++i) {
+            intervals_[i] = merged(intervals_[2 * i], intervals_[(2 * i) + 1]);
         }
-        moments_.resize(most_moments / 2);
-        rounds_per_moment_ *= 2;
+        intervals_.resize(most_intervals / 2);
+        rounds_per_interval_ *= 2;
     }
-    moments_.push_back(round);
+    intervals_.push_back(round);
 }
 
 void Timeline::describe(Result& result) const {
-    if (moments_.empty()) {
+    if (intervals_.empty()) {
         return;
     }
     result.samples.columns.emplace_back("seconds");
     for (const Quantity& quantity : quantities) {
         Series series{
             .x_label = "seconds", .y_label = quantity.label, .curves = {{.name = quantity.column}}};
-        for (const Moment& moment : moments_) {
-            if (const Reading value = quantity.of(moment)) {
-                series.x.push_back(moment.end.count());
+        for (const Interval& interval : intervals_) {
+            if (const Reading value = quantity.of(interval)) {
+                series.x.push_back(interval.end.count());
                 series.curves.front().y.push_back(*value);
             }
         }
@@ -69,10 +76,10 @@ void Timeline::describe(Result& result) const {
             result.details.push_back({.content = std::move(series), .verbose = true});
         }
     }
-    for (const Moment& moment : moments_) {
-        result.samples.values.push_back(moment.end.count());
+    for (const Interval& interval : intervals_) {
+        result.samples.values.push_back(interval.end.count());
         for (const Quantity& quantity : quantities) {
-            result.samples.values.push_back(quantity.of(moment).value_or(NAN));
+            result.samples.values.push_back(quantity.of(interval).value_or(NAN));
         }
     }
 }

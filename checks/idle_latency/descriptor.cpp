@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "checks/idle_latency/account.hpp"
-#include "checks/idle_latency/examination.hpp"
-#include "kernels/base/text.hpp"
+#include "checks/idle_latency/run.hpp"
+#include "checks/idle_latency/summary.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag::idle_latency {
 namespace {
@@ -28,7 +28,7 @@ std::vector<Parameter> parameters() {
         {.name = "idle",
          .placeholder = "DURATIONS",
          .help = "The pause; several, with commas, are tried in turn",
-         .fallback = "5s",
+         .default_text = "5s",
          .parse = parse_pauses},
         count_parameter("rounds", "3", "Pauses of each length", {.most = 1000}),
         count_parameter("n", "5", "Values in each vector", {.most = std::size_t{1} << 24U}),
@@ -55,7 +55,7 @@ std::string title(const Params& params) {
 }
 
 std::vector<Case> cases(const Params& params) {
-    params.keep_apart("remedies", {"alloc", "hold", "keep-warm"});
+    params.excludes("remedies", {"alloc", "hold", "keep-warm"});
     if (all_cycles(params) > most_cycles) {
         throw UsageError(fmt::format("--cycles: that makes {} over all rounds, and {} is the limit",
                                      with_commas(all_cycles(params)), with_commas(most_cycles)));
@@ -92,13 +92,13 @@ const Descriptor& descriptor() {
                    launch_rejected, intermittent, hang, crash, idle_slowdown},
         .selftest = {{"cycles", "60"}, {"interval", "1ms"}, {"idle", "20ms"}, {"n", "100"}},
         .report = Arguments{{"cycles", "100"}, {"idle", "1s"}, {"rounds", "2"}},
-        .heavy = true,
+        .needs_idle_gpu = true,
         .has_timeline = true,
         .sizes = {"n"},
         .title = title,
         .cases = cases,
         .footprint = footprint,
-        .run = examine,
+        .run = run,
         .conclude = conclude,
     };
     return idle_latency;

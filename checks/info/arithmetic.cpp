@@ -6,8 +6,8 @@
 #include <cmath>
 #include <utility>
 
-#include "kernels/base/text.hpp"
 #include "kernels/matmul/product.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag::info {
 
@@ -22,8 +22,8 @@ std::vector<float> probe_values(Random random) {
     return values;
 }
 
-Result judge_probe(std::span<const float> given, std::span<const float> returned,
-                   const std::string& who) {
+Result verify_probe(std::span<const float> given, std::span<const float> returned,
+                    const std::string& who) {
     std::size_t shortened = 0;
     std::size_t flushed = 0;
     Result result{.verdict = Verdict::pass, .compared = given.size()};
@@ -67,7 +67,6 @@ Result judge_probe(std::span<const float> given, std::span<const float> returned
     if (flushed > 0) {
         result.findings.push_back(
             {.cause = Cause::flush_to_zero,
-             .suspect = Suspect::numerics,
              .evidence = "In such a product, numbers below 1.2e-38 count as zero.",
              .advice = "scale the values up, if such numbers matter"});
     }
@@ -94,8 +93,8 @@ Result probe_arithmetic(Context& context) {
     Observation<float> observed;
     product->load(operands);
     product->run(observed);
-    const char* const ours = is_gpu ? "gpudiag's kernel" : "the CPU control";
-    return judge_probe(values, observed.values.view(), by_cublas ? "cuBLAS" : ours);
+    const char* const ours = is_gpu ? "gpudiag's kernel" : "the CPU back end";
+    return verify_probe(values, observed.values.view(), by_cublas ? "cuBLAS" : ours);
 }
 
 }  // namespace gpudiag::info

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "checks/core/context.hpp"
+#include "lib/harness/context.hpp"
 
 namespace gpudiag::info {
 
@@ -13,8 +13,8 @@ inline constexpr std::size_t probe_side = 512;
 std::vector<float> probe_values(Random random);
 
 /// What a matrix that was multiplied by the identity says about the arithmetic of `who`.
-Result judge_probe(std::span<const float> given, std::span<const float> returned,
-                   const std::string& who);
+Result verify_probe(std::span<const float> given, std::span<const float> returned,
+                    const std::string& who);
 
 /// Runs that product as a user's program would: through cuBLAS, in its default mode.
 Result probe_arithmetic(Context& context);

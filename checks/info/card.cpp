@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag::info {
 namespace {
@@ -34,8 +34,8 @@ std::string link_text(PcieLink link) {
     return fmt::format("{}.0 ×{}", link.generation, link.lanes);
 }
 
-std::string brakes_text(const std::set<Brake>& brakes) {
-    return brakes.empty() ? "nothing" : list_of(words_for(brakes));
+std::string throttle_reasons_text(const std::set<ThrottleReason>& throttle_reasons) {
+    return throttle_reasons.empty() ? "nothing" : list_of(words_for(throttle_reasons));
 }
 
 std::string rows_text(RemappedRows rows) {
@@ -73,7 +73,7 @@ void add_cuda_rows(Table& table, const DeviceFacts& cuda) {
 
 Detail describe_card(const Telemetry& nvml, const OpenDevice* device, const CardFacts& card,
                      const ErrorCounts& errors) {
-    const Vitals vitals = nvml.vitals();
+    const SensorReadings sensors = nvml.sensors();
     const PowerState clocks = nvml.power_state();
     const std::string for_cuda =
         device != nullptr ? amount(device->backend->facts().id.index) : "none";
@@ -107,9 +107,9 @@ Detail describe_card(const Telemetry& nvml, const OpenDevice* device, const Card
                                      amount(card.best_sm_clock_mhz))},
             {"memory clock", fmt::format("{}, at best {}", amount(clocks.memory_clock_mhz, " MHz"),
                                          amount(card.best_memory_clock_mhz))},
-            {"clocks held by", shown(vitals.brakes, brakes_text)},
-            {"temperature", amount(vitals.temperature_celsius, " °C")},
-            {"power", fmt::format("{}, at most {}", amount(vitals.power_watts, " W"),
+            {"clocks held by", shown(sensors.throttle_reasons, throttle_reasons_text)},
+            {"temperature", amount(sensors.temperature_celsius, " °C")},
+            {"power", fmt::format("{}, at most {}", amount(sensors.power_watts, " W"),
                                   amount(card.power_limit_watts))},
             {"PCIe link", fmt::format("{}, at best {}", shown(nvml.link(), link_text),
                                       shown(card.best_link, link_text))},
@@ -118,8 +118,8 @@ Detail describe_card(const Telemetry& nvml, const OpenDevice* device, const Card
     return {.content = std::move(table), .setup = true};
 }
 
-void judge_card(const DeviceFacts& cuda, const CardFacts& card, const ErrorCounts& errors,
-                Result& result) {
+void add_card_findings(const DeviceFacts& cuda, const CardFacts& card, const ErrorCounts& errors,
+                       Result& result) {
     result.measure("compute_capability", cuda.compute_capability / 10.0);
     result.measure("sms", cuda.sms);
     result.measure_if("nvidia_smi_index", card.id.index);
@@ -134,7 +134,6 @@ void judge_card(const DeviceFacts& cuda, const CardFacts& card, const ErrorCount
         result.verdict = std::max(result.verdict, Verdict::warn);
         result.findings.push_back(
             {.cause = Cause::ecc_errors,
-             .suspect = Suspect::hardware,
              .evidence =
                  fmt::format("The card has damage on record. Memory errors that it could not "
                              "correct: {}. Remapped rows: {}.",
@@ -153,7 +152,7 @@ void add_card(const Telemetry& nvml, const OpenDevice* device, Result& result) {
     const ErrorCounts errors = nvml.error_counts();
     result.details.push_back(describe_card(nvml, device, card, errors));
     if (device != nullptr) {
-        judge_card(device->backend->facts(), card, errors, result);
+        add_card_findings(device->backend->facts(), card, errors, result);
     }
 }
 

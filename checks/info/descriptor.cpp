@@ -1,8 +1,8 @@
 #include "checks/info/descriptor.hpp"
 
-#include "checks/core/context.hpp"
 #include "checks/info/arithmetic.hpp"
 #include "checks/info/card.hpp"
+#include "lib/harness/context.hpp"
 
 namespace gpudiag::info {
 namespace {
@@ -23,7 +23,7 @@ Footprint footprint(const Params& /*params*/, std::size_t /*threads*/) {
 /// NVML may still know the cards that CUDA cannot use.
 Result without_cuda(Context& context, const Problem& problem) {
     Result result = result_of(problem);
-    context.tracker().in_driver("asking NVML", [&] {
+    context.stages().in_driver("asking NVML", [&] {
         for (const auto& card : open_all_telemetry()) {
             add_card(*card, nullptr, result);
         }
@@ -31,7 +31,7 @@ Result without_cuda(Context& context, const Problem& problem) {
     return result;
 }
 
-Result examine(Context& context) {
+Result run(Context& context) {
     const OpenDevice* device = nullptr;
     try {
         device = &context.opened();
@@ -45,8 +45,8 @@ Result examine(Context& context) {
                 result.findings.push_back(result_of(*missing).findings.front());
             }
         }
-        context.tracker().in_driver("asking NVML",
-                                    [&] { add_card(*device->telemetry, device, result); });
+        context.stages().in_driver("asking NVML",
+                                   [&] { add_card(*device->telemetry, device, result); });
     }
     return result;
 }
@@ -65,7 +65,7 @@ const Descriptor& descriptor() {
         .title = title,
         .cases = cases,
         .footprint = footprint,
-        .run = examine,
+        .run = run,
     };
     return info;
 }

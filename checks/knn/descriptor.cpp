@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "checks/files/user_arrays.hpp"
-#include "checks/knn/examination.hpp"
 #include "checks/knn/inputs.hpp"
-#include "kernels/base/text.hpp"
+#include "checks/knn/run.hpp"
+#include "checks/knn/user_files.hpp"
+#include "lib/base/text.hpp"
+#include "lib/harness/user_files.hpp"
 
 namespace gpudiag::knn {
 namespace {
@@ -23,7 +24,7 @@ std::vector<Parameter> parameters() {
         file_parameter("points", "Your own points, a row for each, in place of --data"),
         file_parameter("result", "Your own neighbours: nothing runs, and they are judged"),
         choice_parameter("dtype", {"fp32", "fp64"},
-                         "The type of your points and of your arithmetic"),
+                         "The type of raw points, and of the arithmetic behind your --result"),
         order_parameter(),
     };
 }
@@ -34,20 +35,21 @@ std::string title(const Params& params) {
                        params.given("data") ? ", " + params.text("data") : "");
 }
 
-std::vector<Case> cases(const Params& params) {
-    params.keep_together("result", "points");
-    params.keep_together("dtype", "points");
-    params.keep_apart("points", {"data"});
-    params.keep_apart("result", {"impl"});
-    const Source source = source_of(params, "points", "result");
-    if (source == Source::seed && params.count("k") >= params.count("n")) {
+void validate(const Params& params) {
+    params.needs("result", "points");
+    params.needs("dtype", "points");
+    params.excludes("points", {"data"});
+    params.excludes("result", {"impl"});
+
+    if (!params.given("points") && params.count("k") >= params.count("n")) {
         throw UsageError(
             fmt::format("--k: {} have only {} each, not {}", count_of(params.count("n"), "point"),
                         count_of(params.count("n") - 1, "neighbour"), params.count("k")));
     }
-    return {{.name = source == Source::result_files ? "result" : params.text("impl"),
-             .params = params,
-             .source = source}};
+}
+
+std::vector<Case> cases(const Params& params) {
+    return {{.name = params.text("impl"), .params = params}};
 }
 
 /// The host has the points twice in fp64 and once in fp32, a tree, and two runs of a chunk.
@@ -82,9 +84,14 @@ const Descriptor& descriptor() {
         .quick = Arguments{{"n", "5000"}, {"k", "50"}},
         .sizes = {"n", "dim"},
         .title = title,
+        .validate = validate,
         .cases = cases,
         .footprint = footprint,
-        .run = examine,
+        .run = run,
+        .user_files = {.input = "points",
+                       .run_on_inputs = run_on_user_inputs,
+                       .result = "result",
+                       .verify_result = verify_user_result},
         .conclude = conclude,
     };
     return knn;

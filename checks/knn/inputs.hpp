@@ -1,7 +1,7 @@
 #pragma once
 
-#include "checks/core/random.hpp"
 #include "kernels/knn/search.hpp"
+#include "lib/base/random.hpp"
 
 namespace gpudiag::knn {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/base/vectorised.hpp"
+#include "lib/base/vectorised.hpp"
 
 namespace gpudiag::knn {
 namespace {

@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <map>
 
-#include "checks/core/watchdog.hpp"
-#include "checks/diagnosis/diagnosis.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
+#include "lib/monitor/watchdog.hpp"
+#include "lib/verify/diagnosis.hpp"
 
 namespace gpudiag::matmul {
 namespace {
 
 Dtype type_of(const Result& result) {
-    return from_name<Dtype>(split(result.case_name, ' ').back()).value_or(Dtype::fp32);
+    return from_name<Dtype>(result.text_param("dtype")).value_or(Dtype::fp32);
 }
 
 struct Errors {
@@ -47,7 +47,7 @@ std::optional<std::string> on_rounding(std::span<const Result> results) {
     return fmt::format(
         "The {}'s largest error against fp64, with a plain CPU loop's in brackets: {}. "
         "All of these are rounding.",
-        device == DeviceKind::cuda ? "GPU" : "control", fmt::join(figures, ", "));
+        device == DeviceKind::cuda ? "GPU" : "CPU back end", fmt::join(figures, ", "));
 }
 
 std::optional<std::string> on_limits(std::span<const Result> results) {
@@ -77,13 +77,13 @@ std::optional<std::string> on_limits(std::span<const Result> results) {
 std::string pass_summary(const Request& request, const Evidence& against_cpu) {
     const std::string values = count_of(against_cpu.compared, "value");
     if (request.impl == Impl::kernel) {
-        return request.sampled ? "exact tests identical; reals identical in two runs and in samples"
+        return request.sampled ? "exact tests identical; dense data too, in two runs and in samples"
                                : fmt::format("{} identical to the CPU's, bit for bit", values);
     }
     if (against_cpu.max_error == 0) {
         return "exact tests identical; the other values too";
     }
-    return fmt::format("exact tests identical; on reals {} of the rounding bound",
+    return fmt::format("exact tests identical; dense data used {} of its tolerance",
                        percent(against_cpu.max_share_of_allowed));
 }
 
@@ -100,7 +100,7 @@ std::string sampling_note(const Request& request, std::size_t samples, const SmM
             percent(static_cast<double>(moved) / static_cast<double>(first.sms.size())));
     }
     return fmt::format(
-        "of {}: single products all compared, integers all by checksums; reals all "
+        "of {}: one-hot products all compared, integers all by checksums; dense data all "
         "against {}, and {} against the CPU (--reference full compares all)",
         count_of(request.shape.outputs(), "value"), second_run, with_commas(samples));
 }
@@ -112,15 +112,20 @@ std::string rounding_sentence(DeviceKind device, Dtype type, double error,
     return fmt::format(
         "The {} is up to {} from {}, and a plain {} loop on the CPU up to {}. A "
         "difference of this size between the two is rounding{}.",
-        device == DeviceKind::cuda ? "GPU" : "control", brief(error),
+        device == DeviceKind::cuda ? "GPU" : "CPU back end", brief(error),
         wide ? "OpenBLAS's answer" : "the exact answer", wide ? "fp64" : "fp32",
         brief(plain_loop_error), truncates ? ", which tensor cores do more coarsely" : "");
 }
 
 std::vector<std::string> conclude(std::span<Result> results) {
     // Only in fp32 does cuBLAS use the same units as our kernel: all else may go to tensor cores.
-    const auto ours = std::ranges::find(results, "kernel fp32", &Result::case_name);
-    const auto theirs = std::ranges::find(results, "cublas fp32", &Result::case_name);
+    const auto fp32_by = [&](std::string_view impl) {
+        return std::ranges::find_if(results, [&](const Result& result) {
+            return result.text_param("impl") == impl && type_of(result) == Dtype::fp32;
+        });
+    };
+    const auto ours = fp32_by("kernel");
+    const auto theirs = fp32_by("cublas");
     if (ours != results.end() && theirs != results.end()) {
         suspect_library(*theirs, *ours, "cuBLAS");
     }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "checks/core/evidence.hpp"
 #include "checks/matmul/request.hpp"
+#include "lib/verify/evidence.hpp"
 
 /// What matmul says about products that were right.
 namespace gpudiag::matmul {

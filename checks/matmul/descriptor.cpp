@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "checks/files/user_arrays.hpp"
-#include "checks/matmul/bounds.hpp"
 #include "checks/matmul/conclusion.hpp"
-#include "checks/matmul/examination.hpp"
-#include "checks/matmul/inputs.hpp"
 #include "checks/matmul/request.hpp"
-#include "kernels/base/text.hpp"
+#include "checks/matmul/run.hpp"
+#include "checks/matmul/user_files.hpp"
+#include "lib/base/text.hpp"
+#include "lib/harness/user_files.hpp"
+#include "lib/verify/matmul/bounds.hpp"
+#include "lib/verify/matmul/operands.hpp"
 
 namespace gpudiag::matmul {
 namespace {
@@ -45,21 +46,20 @@ std::string title(const Params& params) {
                        params.given("data") ? ", " + params.text("data") : "");
 }
 
+void validate(const Params& params) {
+    params.needs("a", "b");
+    params.needs("b", "a");
+    params.needs("result", "a");
+    params.excludes("a", {"data"});
+    params.excludes("result", {"impl", "reference", "transpose-a", "transpose-b"});
+    if (params.given("result") && params.text("dtype") == "all") {
+        throw UsageError("--dtype: a result was computed in one type, not in all");
+    }
+}
+
 std::vector<Case> cases(const Params& params) {
     const std::string impl = params.text("impl");
     const std::string dtype = params.text("dtype");
-    params.keep_together("a", "b");
-    params.keep_together("b", "a");
-    params.keep_together("result", "a");
-    params.keep_apart("a", {"data"});
-    params.keep_apart("result", {"impl", "reference", "transpose-a", "transpose-b"});
-    const Source source = source_of(params, "a", "result");
-    if (source == Source::result_files) {
-        if (dtype == "all") {
-            throw UsageError("--dtype: a result was computed in one type, not in all");
-        }
-        return {{.name = "result", .params = params, .source = source}};
-    }
     std::vector<Case> list;
     for (const std::string& type : dtype == "all" ? words_for(operand_types) : std::vector{dtype}) {
         if (type == "int8" && params.count("k") >= exact_sum_limit(Dtype::int8)) {
@@ -68,15 +68,12 @@ std::vector<Case> cases(const Params& params) {
         }
         const Params typed = params.with("dtype", type);
         if (impl != "cublas" && (type == "fp32" || type == "fp64")) {
-            list.push_back({.name = "kernel " + type,
-                            .params = typed.with("impl", "kernel"),
-                            .source = source});
+            list.push_back({.name = "kernel " + type, .params = typed.with("impl", "kernel")});
         }
         if (impl != "kernel") {
             list.push_back({.name = "cublas " + type,
                             .params = typed.with("impl", "cublas"),
                             .libraries = {Library::cublas},
-                            .source = source,
                             .optional = impl == "all"});
         }
     }
@@ -104,9 +101,14 @@ const Descriptor& descriptor() {
         .quick = Arguments{{"n", "1000"}},
         .sizes = {"n", "m", "k", "batch"},
         .title = title,
+        .validate = validate,
         .cases = cases,
         .footprint = footprint,
-        .run = examine,
+        .run = run,
+        .user_files = {.input = "a",
+                       .run_on_inputs = run_on_user_inputs,
+                       .result = "result",
+                       .verify_result = verify_user_result},
         .conclude = conclude,
     };
     return matmul;

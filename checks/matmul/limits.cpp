@@ -2,10 +2,11 @@
 
 #include <cmath>
 
-#include "checks/core/memory_fit.hpp"
-#include "checks/diagnosis/diagnosis.hpp"
-#include "checks/matmul/inputs.hpp"
-#include "checks/matmul/large.hpp"
+#include "lib/harness/memory_fit.hpp"
+#include "lib/harness/repeated_run.hpp"
+#include "lib/verify/diagnosis.hpp"
+#include "lib/verify/matmul/checksums.hpp"
+#include "lib/verify/matmul/operands.hpp"
 
 namespace gpudiag::matmul {
 namespace {
@@ -20,27 +21,26 @@ Shape square(std::size_t n) { return {.m = n, .n = n, .k = n}; }
 template <class T>
 void probe_plain_kernel(Context& context, Result& result) {
     context.stage("timing a plain kernel");
-    Trial<T> trial;
+    RepeatedRun<T> repeated;
     for (std::size_t n = smallest_probe;; n *= 2) {
-        const Recipe recipe{
+        const InputSpec spec{
             .shape = square(n), .type = dtype_of<T>(), .seed = context.settings().seed};
-        const Operands<T> operands = make_integers<T>(context.pool(), recipe);
-        const auto product =
-            make_product<T>(context.device(), recipe.shape, recipe.type, Impl::plain);
+        const Operands<T> operands = make_integers<T>(context.pool(), spec);
+        const auto product = make_product<T>(context.device(), spec.shape, spec.type, Impl::plain);
         product->load(operands);
-        trial.conduct(
+        repeated.run(
             context.pool(), 2, [&](Observation<T>& into) { product->run(into); },
             [&](const Observation<T>& observed) {
                 return against_checksums(context.pool(), operands, observed, context.random());
             });
-        if (!trial.passed()) {
-            result.compared += trial.evidence.compared;
-            report_failure(result, clues_from(trial, {n, n}), "the plain kernel");
+        if (!repeated.passed()) {
+            result.compared += repeated.evidence.compared;
+            report_failure(result, diagnosis_input_of(repeated, {n, n}), "the plain kernel");
             return;
         }
-        if (n == largest_probe || trial.fastest >= long_enough) {
+        if (n == largest_probe || repeated.fastest >= long_enough) {
             result.measure("watchdog_n", std::round(static_cast<double>(n) *
-                                                    std::cbrt(watchdog_time / trial.fastest)));
+                                                    std::cbrt(watchdog_time / repeated.fastest)));
             return;
         }
     }
@@ -49,9 +49,9 @@ void probe_plain_kernel(Context& context, Result& result) {
 }  // namespace
 
 void find_limits(Context& context, Dtype type, Result& result) {
-    const Room room{.device_bytes = context.opened().free_bytes};
+    const MemoryBudget budget{.device_bytes = context.opened().free_bytes};
     result.measure("largest_n", largest_fitting(1U << 24U, [&](std::size_t n) {
-                       return device_bytes(square(n), type) <= room.usable_on_device();
+                       return device_bytes(square(n), type) <= budget.usable_on_device();
                    }));
     const bool has_watchdog = context.device().facts().has_watchdog;
     if (!has_watchdog && !context.settings().verbose) {

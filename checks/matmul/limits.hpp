@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checks/core/context.hpp"
+#include "lib/harness/context.hpp"
 
 namespace gpudiag::matmul {
 

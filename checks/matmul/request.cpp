@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "checks/matmul/reference.hpp"
+#include "lib/verify/matmul/panels.hpp"
 
 namespace gpudiag::matmul {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "checks/core/descriptor.hpp"
-#include "checks/matmul/inputs.hpp"
+#include "lib/harness/descriptor.hpp"
+#include "lib/verify/matmul/operands.hpp"
 
 namespace gpudiag::matmul {
 
@@ -19,7 +19,7 @@ Shape shape_of(const Params& params);
 /// `threads` decides what `--reference auto` means.
 Request request_of(const Params& params, std::size_t threads);
 
-/// Whether the real operands and their reference are small enough to keep for the next case.
+/// Whether the dense operands and their reference are small enough to keep for the next case.
 bool worth_keeping(const Request& request);
 
 Footprint footprint(const Params& params, std::size_t threads);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag::memory {
 namespace {
@@ -25,9 +25,9 @@ struct Rates {
     double down = 0;
 };
 
-class Courier {
+class TransferTest {
 public:
-    Courier(Context& context, std::span<std::byte> memory)
+    TransferTest(Context& context, std::span<std::byte> memory)
         : device_(&context.device()),
           memory_(memory),
           longest_(std::min(longest_copy, memory.size()) - (4 * margin)),
@@ -85,7 +85,7 @@ private:
     double timed(const std::string& stage, std::size_t bytes,
                  const std::function<void(Backend&)>& work) {
         Seconds time{};
-        device_->tracker().on_device(stage, Seconds(0.25), [&] {
+        device_->stages().on_device(stage, Seconds(0.25), [&] {
             const Stopwatch stopwatch;
             work(device_->backend());
             time = stopwatch.elapsed();
@@ -110,7 +110,7 @@ private:
                                         sent_.view().subspan(copy.host_offset, copy.bytes));
                      }));
         rates.down = std::max(rates.down, download(copy));
-        device_->saboteur().after_copying(window(copy));
+        device_->injector().after_copying(window(copy));
     }
 
     [[nodiscard]] std::byte expected_at(const Copy& copy, std::size_t i) const {
@@ -150,7 +150,6 @@ private:
                                      count_of(copy.bytes, "byte"), stays ? "to" : "from");
         result.findings.push_back(
             {.cause = Cause::corrupt_transfer,
-             .suspect = Suspect::hardware,
              .evidence = fmt::format(
                  "{} Copying it back again gave {}. That memory had passed all the patterns.", seen,
                  stays ? "the same" : "another result"),
@@ -167,14 +166,14 @@ private:
 
 }  // namespace
 
-bool examine_copies(Context& context, std::span<std::byte> memory, Result& result) {
+bool test_copies(Context& context, std::span<std::byte> memory, Result& result) {
     context.stage("comparing the copies");
-    if (!Courier(context, memory).run(result)) {
+    if (!TransferTest(context, memory).run(result)) {
         return false;
     }
     // Only now: an idle link slows itself down.
     std::optional<PcieLink> link;
-    context.tracker().in_driver("asking NVML", [&] { link = context.opened().telemetry->link(); });
+    context.stages().in_driver("asking NVML", [&] { link = context.opened().telemetry->link(); });
     if (link) {
         const double rate = 1e-9 * link->bytes_per_second();
         result.measure("link_gbytes_per_second", rate);

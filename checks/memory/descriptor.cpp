@@ -1,9 +1,9 @@
 #include "checks/memory/descriptor.hpp"
 
-#include "checks/core/memory_share.hpp"
 #include "checks/memory/copies.hpp"
-#include "checks/memory/examination.hpp"
-#include "kernels/base/text.hpp"
+#include "checks/memory/run.hpp"
+#include "lib/base/text.hpp"
+#include "lib/harness/memory_share.hpp"
 
 namespace gpudiag::memory {
 namespace {
@@ -13,8 +13,6 @@ std::string title(const Params& params) {
     return size + (params.given("duration") ? "for " + duration_text(params.duration("duration"))
                                             : "patterns and copies");
 }
-
-std::vector<Case> cases(const Params& params) { return {{.name = "memory", .params = params}}; }
 
 /// The memory under test is sized when it is known what is free.
 Footprint footprint(const Params& /*params*/, std::size_t /*threads*/) {
@@ -45,11 +43,11 @@ const Descriptor& descriptor() {
         .selftest = {{"size", "8MiB"}, {"hold", "10ms"}},
         .report = Arguments{},
         .quick = Arguments{{"size", "10%"}, {"hold", "0"}},
-        .heavy = true,
+        .needs_idle_gpu = true,
         .title = title,
-        .cases = cases,
+
         .footprint = footprint,
-        .run = examine,
+        .run = run,
     };
     return memory;
 }

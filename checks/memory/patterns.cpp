@@ -2,9 +2,9 @@
 
 namespace gpudiag::memory {
 
-std::vector<Test> tests_of_pass(std::size_t pass, Random random) {
+std::vector<PatternTest> tests_of_pass(std::size_t pass, Random random) {
     using enum Action;
-    std::vector<Test> tests;
+    std::vector<PatternTest> tests;
     const auto add = [&](std::string_view name, Pattern pattern) {
         tests.push_back({name, {{pattern, write}, {pattern, check}}});
     };

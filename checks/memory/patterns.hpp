@@ -3,13 +3,13 @@
 #include <string_view>
 #include <vector>
 
-#include "checks/core/random.hpp"
 #include "kernels/memory/sweep.hpp"
+#include "lib/base/random.hpp"
 
 namespace gpudiag::memory {
 
 /// Sweeps that belong together: the first writes, and the last checks.
-struct Test {
+struct PatternTest {
     std::string_view name;
     std::vector<Sweep> sweeps;
     bool holds = false;  ///< There is a pause before its last sweep.
@@ -17,6 +17,6 @@ struct Test {
 
 /// The 64 sweeps of one pass. Each pattern is followed by its inverse, so every bit holds both
 /// values.
-std::vector<Test> tests_of_pass(std::size_t pass, Random random);
+std::vector<PatternTest> tests_of_pass(std::size_t pass, Random random);
 
 }  // namespace gpudiag::memory

@@ -1,8 +1,8 @@
 #include "checks/sm_sweep/descriptor.hpp"
 
-#include "checks/sm_sweep/examination.hpp"
-#include "kernels/base/text.hpp"
+#include "checks/sm_sweep/run.hpp"
 #include "kernels/sm_sweep/units.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag::sm_sweep {
 namespace {
@@ -21,8 +21,6 @@ std::string title(const Params& params) {
     return "of " + (unit == "all" ? "every unit" : unit) + ", " +
            count_of(params.count("rounds"), "round");
 }
-
-std::vector<Case> cases(const Params& params) { return {{.name = "sm-sweep", .params = params}}; }
 
 /// For a card of 256 multiprocessors.
 Footprint footprint(const Params& /*params*/, std::size_t /*threads*/) {
@@ -47,9 +45,9 @@ const Descriptor& descriptor() {
         .report = Arguments{},
         .quick = Arguments{{"rounds", "2"}},
         .title = title,
-        .cases = cases,
+
         .footprint = footprint,
-        .run = examine,
+        .run = run,
     };
     return sm_sweep;
 }

@@ -1,7 +1,7 @@
 #include "checks/sm_sweep/inputs.hpp"
 
-#include "checks/matmul/inputs.hpp"
 #include "kernels/sm_sweep/model.hpp"
+#include "lib/verify/matmul/operands.hpp"
 
 namespace gpudiag::sm_sweep {
 namespace {
@@ -16,7 +16,7 @@ void fill(std::span<Word> words, Dtype type, ValueAt value_at) {
     }
 }
 
-/// Products take turns: dense integers test the sums, and single products the multipliers.
+/// Products take turns: dense integers test the sums, and one-hot products the multipliers.
 /// Each warp of a block gets both.
 void fill_tensors(std::span<Word> operands, Tensors shape, Random random) {
     const std::size_t depth = shape.depth();

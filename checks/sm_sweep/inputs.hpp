@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "checks/core/random.hpp"
 #include "kernels/sm_sweep/units.hpp"
+#include "lib/base/random.hpp"
 
 namespace gpudiag::sm_sweep {
 

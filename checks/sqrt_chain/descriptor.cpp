@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "checks/files/user_arrays.hpp"
-#include "checks/sqrt_chain/examination.hpp"
 #include "checks/sqrt_chain/inputs.hpp"
 #include "checks/sqrt_chain/request.hpp"
-#include "kernels/base/text.hpp"
+#include "checks/sqrt_chain/run.hpp"
+#include "checks/sqrt_chain/user_files.hpp"
+#include "lib/base/text.hpp"
+#include "lib/harness/user_files.hpp"
 
 namespace gpudiag::sqrt_chain {
 namespace {
@@ -41,18 +42,15 @@ std::string title(const Params& params) {
     return text + (params.flag("fast-math") ? ", fast math" : "");
 }
 
-std::vector<Case> cases(const Params& params) {
-    params.keep_apart("exhaustive", {"n", "depth", "data", "input", "result"});
-    params.keep_apart("input", {"data"});
-    params.keep_apart("result", {"data", "block-size", "grid"});
+void validate(const Params& params) {
+    params.excludes("exhaustive", {"n", "depth", "data", "input", "result"});
+    params.excludes("input", {"data"});
+    params.excludes("result", {"data", "block-size", "grid"});
     for (const std::string flag : {"exhaustive", "fast-math"}) {
         if (params.flag(flag) && params.text("dtype") == "fp64") {
             throw UsageError("--" + flag + " exists for fp32 alone");
         }
     }
-    return {{.name = params.given("result") ? "result" : "sqrt-chain",
-             .params = params,
-             .source = source_of(params, "input", "result")}};
 }
 
 }  // namespace
@@ -71,9 +69,13 @@ const Descriptor& descriptor() {
         .report = Arguments{{"n", "3000000"}, {"data", "random"}},
         .quick = Arguments{},
         .title = title,
-        .cases = cases,
+        .validate = validate,
         .footprint = footprint,
-        .run = examine,
+        .run = run,
+        .user_files = {.input = "input",
+                       .run_on_inputs = run_on_user_inputs,
+                       .result = "result",
+                       .verify_result = verify_user_result},
     };
     return sqrt_chain;
 }

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "kernels/base/dtype.hpp"
+#include "lib/base/dtype.hpp"
 
 namespace gpudiag::sqrt_chain {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "checks/core/random.hpp"
-#include "kernels/base/names.hpp"
+#include "lib/base/names.hpp"
+#include "lib/base/random.hpp"
 
 namespace gpudiag::sqrt_chain {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "checks/core/descriptor.hpp"
 #include "kernels/sqrt_chain/chain.hpp"
+#include "lib/harness/descriptor.hpp"
 
 namespace gpudiag::sqrt_chain {
 

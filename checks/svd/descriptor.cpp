@@ -2,16 +2,15 @@
 
 #include <fmt/format.h>
 
-#include "checks/files/user_arrays.hpp"
-#include "checks/svd/examination.hpp"
 #include "checks/svd/inputs.hpp"
 #include "checks/svd/request.hpp"
-#include "kernels/base/text.hpp"
+#include "checks/svd/run.hpp"
+#include "checks/svd/user_files.hpp"
+#include "lib/base/text.hpp"
+#include "lib/harness/user_files.hpp"
 
 namespace gpudiag::svd {
 namespace {
-
-constexpr std::string_view alone = " alone";
 
 std::vector<Parameter> parameters() {
     return {
@@ -44,44 +43,42 @@ std::string title(const Params& params) {
     return params.given("s") ? matrix : matrix + ", " + count_of(params.count("threads"), "thread");
 }
 
-std::vector<Case> cases(const Params& params) {
-    params.keep_together("s", "a");
-    params.keep_together("u", "s");
-    params.keep_together("vh", "u");
-    params.keep_together("v", "u");
-    params.keep_apart("v", {"vh"});
+void validate(const Params& params) {
+    params.needs("s", "a");
+    params.needs("u", "s");
+    params.needs("vh", "u");
+    params.needs("v", "u");
+    params.excludes("v", {"vh"});
     if (!params.given("v")) {
-        params.keep_together("u", "vh");
+        params.needs("u", "vh");
     }
-    params.keep_apart("a", {"data", "condition"});
-    params.keep_apart("s", {"algo", "threads", "tasks", "handles", "alloc"});
+    params.excludes("a", {"data", "condition"});
+    params.excludes("s", {"algo", "threads", "tasks", "handles", "alloc"});
     if (params.given("condition") && params.choice<Data>("data") != Data::ill_conditioned) {
         throw UsageError("--condition needs --data ill-conditioned too");
     }
-    const Source source = source_of(params, "a", "s");
-    if (source == Source::result_files) {
-        return {{.name = "result", .params = params, .source = source}};
-    }
-    if (source == Source::seed && params.count("m") * params.count("n") > most_entries) {
+    if (!params.given("a") && params.count("m") * params.count("n") > most_entries) {
         throw UsageError(fmt::format(
             "--m and --n: cuSOLVER counts in 32 bits, so the matrix may have at most {} entries",
             with_commas(most_entries)));
     }
+}
+
+std::vector<Case> cases(const Params& params) {
     std::vector<Case> list;
     for (const std::string_view name : algo_names) {
         if (const std::string algo(name);
             params.text("algo") == "all" || params.text("algo") == algo) {
             list.push_back({.name = algo,
                             .params = params.with("algo", algo),
-                            .libraries = {Library::cusolver},
-                            .source = source});
+                            .libraries = {Library::cusolver}});
         }
     }
     return list;
 }
 
 /// After a failure among several threads, the same from one.
-std::vector<Case> follow_up(const Case& done, const Result& result) {
+std::vector<FollowUp> follow_up(const Case& done, const Result& result) {
     constexpr std::size_t most_tasks = 100;
     const Params& params = done.params;
     const bool can_read_again = std::ranges::count(params.files(), standard_input) == 0;
@@ -90,7 +87,7 @@ std::vector<Case> follow_up(const Case& done, const Result& result) {
         return {};
     }
     Case next = done;
-    next.name += alone;
+    next.name += " alone";
     next.params = params.with("threads", "1")
                       .without("handles")
                       .with("tasks", std::to_string(std::min(params.count("tasks"), most_tasks)));
@@ -100,9 +97,12 @@ std::vector<Case> follow_up(const Case& done, const Result& result) {
 
 std::vector<std::string> conclude(std::span<Result> results) {
     std::vector<std::string> paragraphs;
-    for (Result& several : results) {
-        const auto one =
-            std::ranges::find(results, several.case_name + std::string(alone), &Result::case_name);
+    for (auto next = results.begin(); next != results.end();) {
+        // Only a follow-up runs an algorithm a second time.
+        Result& several = *next++;
+        const auto one = std::find_if(next, results.end(), [&](const Result& later) {
+            return later.text_param("algo") == several.text_param("algo");
+        });
         if (one == results.end()) {
             continue;
         }
@@ -141,9 +141,14 @@ const Descriptor& descriptor() {
         .quick = Arguments{{"m", "300"}, {"n", "40"}, {"threads", "2"}, {"tasks", "2"}},
         .sizes = {"threads", "m", "n"},
         .title = title,
+        .validate = validate,
         .cases = cases,
         .footprint = footprint,
-        .run = examine,
+        .run = run,
+        .user_files = {.input = "a",
+                       .run_on_inputs = run_on_user_inputs,
+                       .result = "s",
+                       .verify_result = verify_user_result},
         .follow_up = follow_up,
         .conclude = conclude,
     };

@@ -29,13 +29,13 @@ Worst distance_from_orthonormal(ThreadPool& pool, const Columns& q) {
     return worst_of(errors);
 }
 
-Worst residual(ThreadPool& pool, const Truth& truth, std::span<const double> s, const Columns& u,
-               const Matrix& v) {
-    const double scale = truth.scale();
+Worst residual(ThreadPool& pool, const Reference& reference, std::span<const double> s,
+               const Columns& u, const Matrix& v) {
+    const double scale = reference.scale();
     // Kept apart by first row and column, so that they are added in one order on every run.
     std::map<std::pair<std::size_t, std::size_t>, std::vector<double>> squares;
     std::mutex mutex;
-    product_in_tiles(pool, truth.a, v, [&](Range rows, Range cols, const Matrix& av) {
+    product_in_tiles(pool, reference.a, v, [&](Range rows, Range cols, const Matrix& av) {
         std::vector<double> sums(av.cols);
         std::vector<Complex> column(av.rows);
         for (std::size_t j = 0; j < av.cols; ++j) {
@@ -58,7 +58,7 @@ Worst residual(ThreadPool& pool, const Truth& truth, std::span<const double> s, 
 
 }  // namespace
 
-double Truth::scale() const {
+double Reference::scale() const {
     return std::max(singular.front(), format_of(type).smallest_normal() / epsilon_of(type));
 }
 
@@ -72,16 +72,16 @@ double Errors::largest() const {
     return worst_of(std::array{singular.error, residual.error, u.error, v.error}).error;
 }
 
-Errors measure(ThreadPool& pool, const Truth& truth, std::span<const double> s, const Columns& u,
-               const Matrix& v) {
+Errors measure(ThreadPool& pool, const Reference& reference, std::span<const double> s,
+               const Columns& u, const Matrix& v) {
     Errors errors;
     for (std::size_t j = 0; j < s.size(); ++j) {
         const bool misplaced = s[j] < 0 || (j > 0 && s[j] > s[j - 1]);
         errors.singular.add(
-            misplaced ? HUGE_VAL : std::fabs(s[j] - truth.singular[j]) / truth.scale(), j);
+            misplaced ? HUGE_VAL : std::fabs(s[j] - reference.singular[j]) / reference.scale(), j);
     }
     if (u.cols > 0) {
-        errors.residual = residual(pool, truth, s, u, v);
+        errors.residual = residual(pool, reference, s, u, v);
         errors.u = distance_from_orthonormal(pool, u);
         errors.v = distance_from_orthonormal(pool, columns_of(v));
     }

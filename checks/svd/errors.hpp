@@ -1,13 +1,13 @@
 #pragma once
 
 #include "checks/svd/matrix.hpp"
-#include "kernels/base/dtype.hpp"
+#include "lib/base/dtype.hpp"
 
 /// How far a decomposition is from having the properties of an SVD.
 namespace gpudiag::svd {
 
 /// The tall matrix, and what is known to be true of it.
-struct Truth {
+struct Reference {
     Matrix a;
     std::vector<double> singular;
     Dtype type = Dtype::fp32;
@@ -18,7 +18,7 @@ struct Truth {
     [[nodiscard]] double scale() const;
 };
 
-/// A claim that A = U · diag(s) · Vᴴ. U and V are both there, or both empty.
+/// An output, by which A = U · diag(s) · Vᴴ. U and V are both there, or both empty.
 struct Decomposition {
     std::vector<double> s;
     Matrix u;
@@ -48,11 +48,11 @@ struct Errors {
     [[nodiscard]] double largest() const;
 };
 
-Errors measure(ThreadPool& pool, const Truth& truth, std::span<const double> s, const Columns& u,
-               const Matrix& v);
+Errors measure(ThreadPool& pool, const Reference& reference, std::span<const double> s,
+               const Columns& u, const Matrix& v);
 
-inline Errors measure(ThreadPool& pool, const Truth& truth, const Decomposition& claim) {
-    return measure(pool, truth, claim.s, columns_of(claim.u), claim.v);
+inline Errors measure(ThreadPool& pool, const Reference& reference, const Decomposition& actual) {
+    return measure(pool, reference, actual.s, columns_of(actual.u), actual.v);
 }
 
 }  // namespace gpudiag::svd

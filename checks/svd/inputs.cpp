@@ -12,9 +12,9 @@ Complex times(Complex a, Complex b) {
 }
 
 /// A random unitary matrix, as layers of plane rotations at distances 1, 2, 4, …
-class Mixer {
+class RandomUnitary {
 public:
-    Mixer(Random random, bool is_complex) {
+    RandomUnitary(Random random, bool is_complex) {
         for (std::size_t i = 0; i < turns_.size(); ++i) {
             const Complex angle = on_circle(0.3 + (0.25 * random.unit(2 * i)));
             const Complex phase = is_complex ? on_circle(random.signed_unit((2 * i) + 1)) : 1;
@@ -58,12 +58,11 @@ double falling(double condition, double share) {
     return 1 / std::ldexp(1 + (logarithm - whole), static_cast<int>(whole));
 }
 
-Matrix with_singular_values(ThreadPool& pool, const Recipe& recipe, Random random) {
-    const Mixer left(random.stream(1), recipe.is_complex);
-    const Mixer right(random.stream(2), recipe.is_complex);
-    const std::size_t n = recipe.cols;
-    Matrix a =
-        make_matrix(pool, recipe.rows, n, [](std::size_t, std::size_t) { return Complex(); });
+Matrix with_singular_values(ThreadPool& pool, const InputSpec& spec, Random random) {
+    const RandomUnitary left(random.stream(1), spec.is_complex);
+    const RandomUnitary right(random.stream(2), spec.is_complex);
+    const std::size_t n = spec.cols;
+    Matrix a = make_matrix(pool, spec.rows, n, [](std::size_t, std::size_t) { return Complex(); });
     pool.for_each(n, [&](std::size_t col) {
         const std::span column(&a(0, col), a.rows);
         column[col] = 1;
@@ -71,8 +70,7 @@ Matrix with_singular_values(ThreadPool& pool, const Recipe& recipe, Random rando
         for (std::size_t i = 0; i < n; ++i) {
             const double share = n == 1 ? 0 : static_cast<double>(i) / static_cast<double>(n - 1);
             const double repeated = 2 * i < n ? 1 : 0.5;
-            column[i] *=
-                recipe.data == Data::repeated ? repeated : falling(recipe.condition, share);
+            column[i] *= spec.data == Data::repeated ? repeated : falling(spec.condition, share);
         }
         left.apply(column);
     });
@@ -81,25 +79,25 @@ Matrix with_singular_values(ThreadPool& pool, const Recipe& recipe, Random rando
 
 }  // namespace
 
-Matrix make_input(ThreadPool& pool, const Recipe& recipe, Random random) {
+Matrix make_input(ThreadPool& pool, const InputSpec& spec, Random random) {
     const auto normal = [&](std::size_t index) {
         return Complex(random.normal(2 * index),
-                       recipe.is_complex ? random.normal((2 * index) + 1) : 0);
+                       spec.is_complex ? random.normal((2 * index) + 1) : 0);
     };
-    const bool is_designed = recipe.data == Data::ill_conditioned || recipe.data == Data::repeated;
-    const Matrix designed = is_designed ? with_singular_values(pool, recipe, random) : Matrix();
+    const bool is_designed = spec.data == Data::ill_conditioned || spec.data == Data::repeated;
+    const Matrix designed = is_designed ? with_singular_values(pool, spec, random) : Matrix();
     const auto value_at = [&](std::size_t row, std::size_t col) -> Complex {
-        switch (recipe.data) {
-            case Data::normal: return normal((col * recipe.rows) + row);
+        switch (spec.data) {
+            case Data::normal: return normal((col * spec.rows) + row);
             case Data::zeros: return 0;
-            case Data::rank_one: return times(normal(row), normal(recipe.rows + col));
+            case Data::rank_one: return times(normal(row), normal(spec.rows + col));
             case Data::single_entry: return row == 0 && col == 0 ? normal(0) : 0;
             default: return designed(row, col);
         }
     };
-    return make_matrix(pool, recipe.rows, recipe.cols, [&](std::size_t row, std::size_t col) {
+    return make_matrix(pool, spec.rows, spec.cols, [&](std::size_t row, std::size_t col) {
         const Complex value = value_at(row, col);
-        return Complex(round_to(recipe.type, value.real()), round_to(recipe.type, value.imag()));
+        return Complex(round_to(spec.type, value.real()), round_to(spec.type, value.imag()));
     });
 }
 

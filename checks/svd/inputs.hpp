@@ -1,8 +1,8 @@
 #pragma once
 
-#include "checks/core/random.hpp"
 #include "checks/svd/matrix.hpp"
-#include "kernels/base/dtype.hpp"
+#include "lib/base/dtype.hpp"
+#include "lib/base/random.hpp"
 
 namespace gpudiag::svd {
 
@@ -11,7 +11,7 @@ inline constexpr auto data_names = std::to_array<std::string_view>(
     {"normal", "zeros", "rank-one", "ill-conditioned", "repeated", "single-entry"});
 constexpr Names names_of(Data /*tag*/) { return data_names; }
 
-struct Recipe {
+struct InputSpec {
     std::size_t rows = 1;
     std::size_t cols = 1;  ///< At most `rows`.
     bool is_complex = false;
@@ -22,6 +22,6 @@ struct Recipe {
 
 /// Rounded to the type. `ill_conditioned` has singular values that fall from 1 to 1 / condition in
 /// nearly equal ratios; `repeated` has 1 for the first half of them, and 1/2 for the rest.
-Matrix make_input(ThreadPool& pool, const Recipe& recipe, Random random);
+Matrix make_input(ThreadPool& pool, const InputSpec& spec, Random random);
 
 }  // namespace gpudiag::svd

@@ -2,8 +2,8 @@
 
 #include <cblas.h>
 
-#include "kernels/base/error.hpp"
-#include "kernels/base/lapack.hpp"
+#include "lib/base/error.hpp"
+#include "lib/base/lapack.hpp"
 
 namespace gpudiag::svd {
 namespace {
@@ -68,7 +68,7 @@ void for_bands(const ThreadPool& pool, const Columns& a, Range rows, std::size_t
 }
 
 /// Makes `r` the R of the QR factorisation of itself above `below`, which is spoiled.
-void absorb(Matrix& r, Matrix& below, bool is_triangle) {
+void update_qr(Matrix& r, Matrix& below, bool is_triangle) {
     Matrix reflectors(std::min<std::size_t>(r.cols, 32), r.cols);
     Matrix work(reflectors.rows, r.cols);
     const int m = narrow(below.rows);
@@ -76,8 +76,8 @@ void absorb(Matrix& r, Matrix& below, bool is_triangle) {
     const int triangular_rows = is_triangle ? m : 0;
     const int panel = narrow(reflectors.rows);
     int info = 0;
-    ztpqrt_(&m, &n, &triangular_rows, &panel, r.values.data(), &n, below.values.data(), &m,
-            reflectors.values.data(), &panel, work.values.data(), &info);
+    LAPACK_ztpqrt(&m, &n, &triangular_rows, &panel, r.values.data(), &n, below.values.data(), &m,
+                  reflectors.values.data(), &panel, work.values.data(), &info);
 }
 
 /// The R of A's QR factorisation, which has the same singular values.
@@ -87,11 +87,11 @@ Matrix triangle_of(ThreadPool& pool, const Matrix& a) {
     pool.for_each(shares.size(), [&](std::size_t i) {
         triangles[i] = zeros(a.cols, a.cols);
         for_bands(pool, columns_of(a), shares[i], a.cols,
-                  [&](Matrix& band) { absorb(triangles[i], band, false); });
+                  [&](Matrix& band) { update_qr(triangles[i], band, false); });
     });
     for (std::size_t gap = 1; gap < triangles.size(); gap *= 2) {
         pool.for_ranges(triangles.size() - gap, 2 * gap, [&](Range pair) {
-            absorb(triangles[pair.begin], triangles[pair.begin + gap], true);
+            update_qr(triangles[pair.begin], triangles[pair.begin + gap], true);
         });
     }
     return std::move(triangles.front());
@@ -175,8 +175,8 @@ std::vector<double> singular_values(ThreadPool& pool, const Matrix& a) {
     const int size = narrow(work.size());
     const int one = 1;
     int info = 0;
-    zgesvd_("N", "N", &m, &n, reduced.values.data(), &m, values.data(), nullptr, &one, nullptr,
-            &one, work.data(), &size, real_work.data(), &info, 1, 1);
+    LAPACK_zgesvd("N", "N", &m, &n, reduced.values.data(), &m, values.data(), nullptr, &one,
+                  nullptr, &one, work.data(), &size, real_work.data(), &info);
     if (info != 0) {
         throw Error({.summary = "the CPU's own reference failed, so nothing can be judged",
                      .evidence = "LAPACK's zgesvd returned " + std::to_string(info) + ".",

@@ -3,8 +3,8 @@
 #include <complex>
 #include <vector>
 
-#include "kernels/base/host_array.hpp"
-#include "kernels/base/thread_pool.hpp"
+#include "lib/base/thread_pool.hpp"
+#include "lib/platform/host_array.hpp"
 
 /// The CPU's side of an SVD. Every type is judged as complex fp64, by the same code.
 namespace gpudiag::svd {

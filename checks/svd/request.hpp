@@ -1,7 +1,7 @@
 #pragma once
 
-#include "checks/core/descriptor.hpp"
 #include "kernels/svd/solver.hpp"
+#include "lib/harness/descriptor.hpp"
 
 namespace gpudiag::svd {
 

@@ -1,6 +1,6 @@
 #include "checks/svd/saving.hpp"
 
-#include "checks/files/array.hpp"
+#include "lib/arrays/array.hpp"
 
 namespace gpudiag::svd {
 namespace {
@@ -20,21 +20,21 @@ ArrayToSave matrix_to_save(const std::string& name, const Matrix& matrix, bool a
 }
 
 template <class R>
-std::vector<ArrayToSave> all_to_save(const Truth& truth, const Decomposition& claim) {
-    return {matrix_to_save<R>("a", truth.a, truth.wide, truth.is_complex),
-            matrix_to_save<R>(truth.wide ? "v" : "u", claim.u, false, truth.is_complex),
-            matrix_to_save<R>(truth.wide ? "u" : "v", claim.v, false, truth.is_complex),
-            array_to_save("s", {claim.s.size()},
-                          [&](std::size_t j) { return static_cast<R>(claim.s[j]); }),
-            array_to_save("expected-s", {claim.s.size()},
-                          [&](std::size_t j) { return truth.singular[j]; })};
+std::vector<ArrayToSave> all_to_save(const Reference& reference, const Decomposition& actual) {
+    return {matrix_to_save<R>("a", reference.a, reference.wide, reference.is_complex),
+            matrix_to_save<R>(reference.wide ? "v" : "u", actual.u, false, reference.is_complex),
+            matrix_to_save<R>(reference.wide ? "u" : "v", actual.v, false, reference.is_complex),
+            array_to_save("s", {actual.s.size()},
+                          [&](std::size_t j) { return static_cast<R>(actual.s[j]); }),
+            array_to_save("expected-s", {actual.s.size()},
+                          [&](std::size_t j) { return reference.singular[j]; })};
 }
 
 }  // namespace
 
-std::vector<ArrayToSave> arrays_to_save(const Truth& truth, const Decomposition& claim) {
-    return truth.type == Dtype::fp64 ? all_to_save<double>(truth, claim)
-                                     : all_to_save<float>(truth, claim);
+std::vector<ArrayToSave> arrays_to_save(const Reference& reference, const Decomposition& actual) {
+    return reference.type == Dtype::fp64 ? all_to_save<double>(reference, actual)
+                                         : all_to_save<float>(reference, actual);
 }
 
 }  // namespace gpudiag::svd

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "checks/files/npy_writer.hpp"
 #include "checks/svd/errors.hpp"
+#include "lib/arrays/npy_writer.hpp"
 
 namespace gpudiag::svd {
 
-/// As `judge_own_factors` reads them. They refer to the arguments.
-std::vector<ArrayToSave> arrays_to_save(const Truth& truth, const Decomposition& claim);
+/// As `verify_user_result` reads them. They refer to the arguments.
+std::vector<ArrayToSave> arrays_to_save(const Reference& reference, const Decomposition& actual);
 
 }  // namespace gpudiag::svd

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "kernels/base/dtype.hpp"
 #include "kernels/svd/solver.hpp"
+#include "lib/base/dtype.hpp"
 
 namespace gpudiag::svd {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/burn/deal.hpp"
+#include "kernels/burn/operand_layout.hpp"
 #include "kernels/runtime/device.hpp"
 
 namespace gpudiag::burn {

@@ -1,6 +1,6 @@
-#include "kernels/base/poison.hpp"
 #include "kernels/burn/kernels.hpp"
 #include "kernels/runtime/launch.cuh"
+#include "kernels/runtime/poison.hpp"
 
 namespace gpudiag::burn {
 
@@ -15,28 +15,28 @@ struct alignas(16) Packet {
     Out values[size];
 };
 
-__global__ void __launch_bounds__(threads) deal_lines(const Dealing dealing) {
-    dealing.write(blockIdx.x, threadIdx.x, threads);
+__global__ void __launch_bounds__(threads) fill_lines(const OperandFill fill) {
+    fill.write(blockIdx.x, threadIdx.x, threads);
 }
 
 /// One block for each row of C. Only the sign of a zero is free, and poison equals nothing.
 template <class Out>
-__global__ void __launch_bounds__(threads) compare_rows(const Audit<Out> audit) {
+__global__ void __launch_bounds__(threads) compare_rows(const ProductCheck<Out> comparison) {
     using Values = Packet<Out>;
     const std::size_t row = blockIdx.x;
     unsigned wrong = 0;
 #pragma unroll 4
-    for (std::size_t col = threadIdx.x * Values::size; col < audit.side;
+    for (std::size_t col = threadIdx.x * Values::size; col < comparison.side;
          col += threads * Values::size) {
-        const std::size_t index = row * audit.side + col;
-        const Values actual = *reinterpret_cast<const Values*>(audit.c + index);
+        const std::size_t index = row * comparison.side + col;
+        const Values actual = *reinterpret_cast<const Values*>(comparison.c + index);
         Values expected;
-        if (audit.deal.kind == Kind::reals) {
-            expected = *reinterpret_cast<const Values*>(audit.answers + index);
+        if (comparison.layout.kind == OperandKind::dense) {
+            expected = *reinterpret_cast<const Values*>(comparison.answers + index);
         } else {
 #pragma unroll
             for (unsigned i = 0; i < Values::size; ++i) {
-                expected.values[i] = audit.exact_at(row, col + i);
+                expected.values[i] = comparison.exact_at(row, col + i);
             }
         }
 #pragma unroll
@@ -44,26 +44,27 @@ __global__ void __launch_bounds__(threads) compare_rows(const Audit<Out> audit) 
             wrong += actual.values[i] == expected.values[i] ? 0 : 1;
         }
     }
-    Tally& tally = *audit.tally;
+    Counters& counters = *comparison.counters;
     if (wrong > 0) {
-        atomicAdd(&tally.wrong_values, static_cast<unsigned long long>(wrong));
+        atomicAdd(&counters.wrong_values, static_cast<unsigned long long>(wrong));
     }
     const bool row_is_wrong = __syncthreads_or(wrong > 0);
     if (threadIdx.x == 0) {
-        atomicAdd(&tally.compared, static_cast<unsigned long long>(audit.side));
-        if (row_is_wrong && atomicExch(&tally.last_wrong, audit.number) != audit.number) {
-            atomicAdd(&tally.wrong_products, 1U);
-            atomicCAS(&tally.first_wrong, 0U, audit.number);
+        atomicAdd(&counters.compared, static_cast<unsigned long long>(comparison.side));
+        if (row_is_wrong &&
+            atomicExch(&counters.last_wrong, comparison.number) != comparison.number) {
+            atomicAdd(&counters.wrong_products, 1U);
+            atomicCAS(&counters.first_wrong, 0U, comparison.number);
         }
     }
 }
 
 template <class Out>
-__global__ void __launch_bounds__(threads) retire_rows(const Audit<Out> audit) {
-    const bool keeps = audit.tally->first_wrong == audit.number;
-    uint4* const c = reinterpret_cast<uint4*>(audit.c + blockIdx.x * audit.side);
-    uint4* const kept = reinterpret_cast<uint4*>(audit.kept + blockIdx.x * audit.side);
-    for (std::size_t i = threadIdx.x; i < audit.side / Packet<Out>::size; i += threads) {
+__global__ void __launch_bounds__(threads) retire_rows(const ProductCheck<Out> comparison) {
+    const bool keeps = comparison.counters->first_wrong == comparison.number;
+    uint4* const c = reinterpret_cast<uint4*>(comparison.c + blockIdx.x * comparison.side);
+    uint4* const kept = reinterpret_cast<uint4*>(comparison.kept + blockIdx.x * comparison.side);
+    for (std::size_t i = threadIdx.x; i < comparison.side / Packet<Out>::size; i += threads) {
         if (keeps) {
             kept[i] = c[i];
         }
@@ -73,18 +74,19 @@ __global__ void __launch_bounds__(threads) retire_rows(const Audit<Out> audit) {
 
 }  // namespace
 
-void launch_dealing(Stream stream, const Dealing& dealing) {
-    launch({"the dealing of operands", stream, {2 * dealing.side, threads}}, deal_lines, dealing);
+void launch_operand_fill(Stream stream, const OperandFill& fill) {
+    launch({"the filling of the operands", stream, {2 * fill.side, threads}}, fill_lines, fill);
 }
 
 template <class Out>
-void launch_audit(Stream stream, const Audit<Out>& audit) {
-    launch({"the comparison", stream, {audit.side, threads}}, compare_rows<Out>, audit);
-    launch({"the poisoning of C", stream, {audit.side, threads}}, retire_rows<Out>, audit);
+void launch_product_check(Stream stream, const ProductCheck<Out>& comparison) {
+    launch({"the comparison", stream, {comparison.side, threads}}, compare_rows<Out>, comparison);
+    launch({"the poisoning of C", stream, {comparison.side, threads}}, retire_rows<Out>,
+           comparison);
 }
 
-template void launch_audit(Stream, const Audit<float>&);
-template void launch_audit(Stream, const Audit<double>&);
-template void launch_audit(Stream, const Audit<std::int32_t>&);
+template void launch_product_check(Stream, const ProductCheck<float>&);
+template void launch_product_check(Stream, const ProductCheck<double>&);
+template void launch_product_check(Stream, const ProductCheck<std::int32_t>&);
 
 }  // namespace gpudiag::burn

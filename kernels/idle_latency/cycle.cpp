@@ -2,9 +2,9 @@
 
 #include <thread>
 
-#include "kernels/base/error.hpp"
-#include "kernels/base/poison.hpp"
 #include "kernels/idle_latency/kernels.hpp"
+#include "kernels/runtime/poison.hpp"
+#include "lib/base/error.hpp"
 
 namespace gpudiag::idle_latency {
 namespace {
@@ -53,7 +53,7 @@ Seconds Cycle::add(Seconds delay) {
     float* const sum = floats(buffers_[guarded_sum].get()) + guard_values;
     // The first run's deadline is not a device's, so a planted hang waits for the second.
     const std::size_t count =
-        loaded_ ? device_->saboteur().before_work(backend, {.units = count_}) : count_;
+        loaded_ ? device_->injector().before_work(backend, {.units = count_}) : count_;
     backend.begin();
     std::this_thread::sleep_for(delay);
     if (!device_->facts().is_gpu()) {
@@ -86,7 +86,7 @@ Timing Cycle::timed(std::span<const float> a, std::span<const float> b, Seconds 
 
     constexpr std::size_t guard_bytes = guard_values * sizeof(float);
     const std::size_t sum_bytes = count_ * sizeof(float);
-    const std::size_t wanted = device_->saboteur().before_download(
+    const std::size_t wanted = device_->injector().before_download(
         backend, {.data = guarded + guard_bytes,
                   .size = count_,
                   .buffer_end = guarded + guard_bytes + sum_bytes});
@@ -108,23 +108,23 @@ Timing Cycle::run(std::span<const float> a, std::span<const float> b, Observatio
     const auto work = [&] { timing = timed(a, b, delay); };
     if (loaded_) {
         constexpr double slowest_values_per_second = 15e6;
-        device_->tracker().on_device(
+        device_->stages().on_device(
             "running a cycle", Seconds(static_cast<double>(count_) / slowest_values_per_second),
             work);
     } else {
-        device_->tracker().in_driver("running the first cycle", work);
+        device_->stages().in_driver("running the first cycle", work);
         loaded_ = true;
     }
     const std::span<const float> all(returned_);
     sum.values.resize_for_overwrite(count_);
     std::ranges::copy(all.subspan(guard_values, count_), sum.values.data());
     sum.kernel_time = timing.kernel_by_events;
-    sum.breaches.clear();
+    sum.violations.clear();
     for (const bool after : {false, true}) {
-        if (auto breach = find_breach(
+        if (auto violation = find_violation(
                 "the sum", after,
                 std::as_bytes(after ? all.last(guard_values) : all.first(guard_values)), 0)) {
-            sum.breaches.push_back(*std::move(breach));
+            sum.violations.push_back(*std::move(violation));
         }
     }
     return timing;

@@ -3,8 +3,8 @@
 #include <array>
 #include <numeric>
 
-#include "kernels/base/names.hpp"
 #include "kernels/runtime/device.hpp"
+#include "lib/base/names.hpp"
 
 namespace gpudiag::idle_latency {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/base/range.hpp"
 #include "kernels/runtime/backend.hpp"
+#include "lib/base/range.hpp"
 
 namespace gpudiag::idle_latency {
 

@@ -11,7 +11,7 @@
 #define GPUDIAG_ON_BOTH
 #endif
 
-/// The insertion sort of one row, for a thread of a GPU and for the CPU control alike.
+/// The insertion sort of one row, for a thread of a GPU and for the CPU back end alike.
 namespace gpudiag::knn {
 
 GPUDIAG_ON_BOTH inline float squared_distance(const Chunk& chunk, std::size_t p, std::size_t q) {

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "kernels/base/vectorised.hpp"
 #include "kernels/knn/insertion.hpp"
 #include "kernels/knn/kernels.hpp"
+#include "lib/base/vectorised.hpp"
 
 namespace gpudiag::knn {
 namespace {
@@ -25,7 +25,7 @@ GPUDIAG_VECTORISED void offer_on_cpu(const Chunk& chunk, std::size_t row, Range 
     offer_points(chunk, row, turns, stride);
 }
 
-/// The control for the tuned kernel: all distances of a row, and then the smallest of them.
+/// The CPU back end for the tuned kernel: all distances of a row, and then the smallest of them.
 GPUDIAG_VECTORISED void select_on_cpu(const Chunk& chunk, std::size_t row) {
     const std::size_t own = chunk.first + row;
     std::vector<std::pair<float, std::int32_t>> all(chunk.points);
@@ -96,7 +96,7 @@ Seconds Search::run_tuned(const Chunk& chunk) {
                                      [&](std::size_t i) { select_on_cpu(chunk, rows.begin + i); });
             for (std::size_t block = rows.begin / grain; block < ceil_div(rows.end, grain);
                  ++block) {
-                chunk.sms[block] = control_sm_of(block);
+                chunk.sms[block] = cpu_backend_sm_of(block);
             }
         });
 }
@@ -159,7 +159,7 @@ void Search::run(Range rows, Neighbours& into) {
     device_->collect(into.values.span(), distances_,
                      {.sms = &into.sms, .part = {chunk.first * chunk.k, chunk.points * chunk.k}});
     device_->download(into.indexes.span(), indexes_);
-    into.breaches = device_->inspect_guards();
+    into.violations = device_->inspect_guards();
 }
 
 }  // namespace gpudiag::knn

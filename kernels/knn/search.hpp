@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "kernels/base/names.hpp"
 #include "kernels/knn/chunk.hpp"
 #include "kernels/runtime/device.hpp"
+#include "lib/base/names.hpp"
 
 namespace gpudiag::knn {
 

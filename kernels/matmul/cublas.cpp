@@ -4,8 +4,8 @@
 #include <cublas_v2.h>
 #include <fmt/format.h>
 
-#include "kernels/base/error.hpp"
 #include "kernels/runtime/cuda_check.hpp"
+#include "lib/base/error.hpp"
 
 namespace gpudiag::matmul {
 namespace {
@@ -191,14 +191,14 @@ LibraryHandle<Cublas> open_cublas(Device& device, Dtype type) {
                          "It came with compute capability {:.1f}; this card has {:.1f}.",
                          arithmetic.since / 10.0, capability / 10.0)});
     }
-    if (type == Dtype::fp32 && device.saboteur().strikes(FaultKind::reduced_precision)) {
+    if (type == Dtype::fp32 && device.injector().triggers(FaultKind::reduced_precision)) {
         arithmetic = arithmetic_of(Dtype::tf32);
     }
     const SharedLibrary library = device.library(Library::cublas);
     auto workspace = type == Dtype::fp8
                          ? device.allocate<std::byte>("cuBLAS's workspace", lt_workspace_bytes)
                          : Buffer<std::byte>();
-    return open_handle<Cublas>(device.tracker(), Library::cublas, [&] {
+    return open_handle<Cublas>(device.stages(), Library::cublas, [&] {
         return std::make_unique<LoadedCublas>(library, device.backend().stream(), arithmetic,
                                               std::move(workspace));
     });

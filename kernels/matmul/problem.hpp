@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-#include "kernels/base/range.hpp"
-#include "kernels/base/sm_map.hpp"
+#include "kernels/runtime/sm_map.hpp"
+#include "lib/base/range.hpp"
 
 namespace gpudiag::matmul {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "kernels/matmul/control.hpp"
 #include "kernels/matmul/cublas.hpp"
 #include "kernels/matmul/kernels.hpp"
+#include "kernels/matmul/on_cpu.hpp"
 #include "kernels/matmul/slices.hpp"
 
 namespace gpudiag::matmul {
@@ -194,7 +194,7 @@ private:
         into.sms = sms_ ? device_->collect_sms(sms_, tiling()) : SmMap{};
         into.values.resize_for_overwrite(c_.size());
         device_->collect(into.values.span(), c_, {.sms = &into.sms});
-        into.breaches = device_->inspect_guards();
+        into.violations = device_->inspect_guards();
     }
 
     Device* device_;

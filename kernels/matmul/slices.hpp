@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "kernels/base/device_facts.hpp"
-#include "kernels/base/dtype.hpp"
 #include "kernels/matmul/problem.hpp"
+#include "kernels/runtime/device_facts.hpp"
 #include "kernels/runtime/launch_plan.hpp"
+#include "lib/base/dtype.hpp"
 
 namespace gpudiag::matmul {
 

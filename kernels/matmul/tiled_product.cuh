@@ -24,7 +24,7 @@ struct alignas(16) Slab {
 };
 
 /// One thread's share of copying an operand into slabs. It keeps one k and takes every
-/// `spacing`-th line; threads are dealt out along whichever direction is contiguous in memory.
+/// `spacing`-th line; threads are spread along whichever direction is contiguous in memory.
 template <class T>
 class SlabLoader {
     static constexpr int depth = Blocking<T>::depth;

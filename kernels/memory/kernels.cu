@@ -13,24 +13,25 @@ constexpr int blocks_per_sm = 4;
 /// Loads of 16 bytes that each thread has in flight.
 constexpr int depth = 8;
 
-__device__ __noinline__ void keep(Tally* tally, Miss* misses, Miss miss) {
+__device__ __noinline__ void keep(Counters* counters, WordMismatch* mismatches,
+                                  WordMismatch mismatch) {
     // Memory that is all wrong must not queue up at one counter.
-    if (*static_cast<volatile unsigned*>(&tally->misses) < most_misses) {
-        if (const unsigned slot = atomicAdd(&tally->misses, 1U); slot < most_misses) {
-            misses[slot] = miss;
+    if (*static_cast<volatile unsigned*>(&counters->mismatches) < most_mismatches) {
+        if (const unsigned slot = atomicAdd(&counters->mismatches, 1U); slot < most_mismatches) {
+            mismatches[slot] = mismatch;
         }
     }
 }
 
 /// Returns how many of this thread's words were wrong. Those are left as they are.
 template <PatternKind Kind, Action What>
-__device__ unsigned sweep_tile(const Stretch& stretch, std::size_t tile) {
-    const Pattern pattern{Kind, stretch.sweep.pattern.key, stretch.sweep.pattern.flip};
+__device__ unsigned sweep_tile(const SweepLaunch& part, std::size_t tile) {
+    const Pattern pattern{Kind, part.sweep.pattern.key, part.sweep.pattern.flip};
     unsigned wrong = 0;
 #pragma unroll 1
     for (unsigned start = 0; start < tile_words; start += 2 * depth * threads) {
         const std::size_t first = tile * tile_words + start + 2 * threadIdx.x;
-        ulonglong2* const pairs = reinterpret_cast<ulonglong2*>(stretch.words + first);
+        ulonglong2* const pairs = reinterpret_cast<ulonglong2*>(part.words + first);
         ulonglong2 seen[depth];
         if constexpr (What != Action::write) {
 #pragma unroll
@@ -48,9 +49,9 @@ __device__ unsigned sweep_tile(const Stretch& stretch, std::size_t tile) {
             } else if (seen[i].x != x || seen[i].y != y) {
                 const bool in_x = seen[i].x != x;
                 wrong += in_x + (seen[i].y != y);
-                keep(stretch.tally, stretch.misses,
-                     {index + !in_x, in_x ? x : y, in_x ? seen[i].x : seen[i].y,
-                      stretch.writers[tile], current_sm()});
+                keep(part.counters, part.mismatches,
+                     {index + !in_x, in_x ? x : y, in_x ? seen[i].x : seen[i].y, part.writers[tile],
+                      current_sm()});
             } else if constexpr (What == Action::check_and_invert) {
                 pairs[i * threads] = make_ulonglong2(~x, ~y);
             }
@@ -61,64 +62,64 @@ __device__ unsigned sweep_tile(const Stretch& stretch, std::size_t tile) {
 
 /// Takes tiles of one parity until there are none left.
 template <PatternKind Kind, Action What>
-__device__ void sweep_tiles(const Stretch& stretch, unsigned parity) {
+__device__ void sweep_tiles(const SweepLaunch& part, unsigned parity) {
     __shared__ unsigned taken;
-    Tally& tally = *stretch.tally;
-    const std::size_t first_step =
-        stretch.steps.begin + (stretch.tile_at(stretch.steps.begin) + parity) % 2;
+    Counters& counters = *part.counters;
+    const std::size_t first_step = part.steps.begin + (part.tile_at(part.steps.begin) + parity) % 2;
     unsigned long long wrong = 0;
     unsigned tiles = 0;
     unsigned read_by_writer = 0;
     while (true) {
         if (threadIdx.x == 0) {
-            taken = atomicAdd(parity == 0 ? &tally.next_even : &tally.next_odd, 1U);
+            taken = atomicAdd(parity == 0 ? &counters.next_even : &counters.next_odd, 1U);
         }
         __syncthreads();
         const std::size_t step = first_step + 2 * std::size_t{taken};
-        if (step >= stretch.steps.end) {
+        if (step >= part.steps.end) {
             break;
         }
-        const std::size_t tile = stretch.tile_at(step);
-        const SmId writer = What == Action::write ? unknown_sm : stretch.writers[tile];
-        wrong += sweep_tile<Kind, What>(stretch, tile);
+        const std::size_t tile = part.tile_at(step);
+        const SmId writer = What == Action::write ? unknown_sm : part.writers[tile];
+        wrong += sweep_tile<Kind, What>(part, tile);
         __syncthreads();
         ++tiles;
         read_by_writer += writer == current_sm();
         if (What != Action::check && threadIdx.x == 0) {
-            stretch.writers[tile] = current_sm();
+            part.writers[tile] = current_sm();
         }
     }
     if (wrong > 0) {
-        atomicAdd(&tally.wrong_words, wrong);
+        atomicAdd(&counters.wrong_words, wrong);
     }
     if (threadIdx.x == 0) {
-        atomicAdd(&tally.tiles, static_cast<unsigned long long>(tiles));
-        atomicAdd(&tally.read_by_writer, static_cast<unsigned long long>(read_by_writer));
+        atomicAdd(&counters.tiles, static_cast<unsigned long long>(tiles));
+        atomicAdd(&counters.read_by_writer, static_cast<unsigned long long>(read_by_writer));
     }
     __syncthreads();
 }
 
 /// If no SM of one parity is to be had, the last block to finish does their tiles too.
 template <PatternKind Kind, Action What>
-__global__ void __launch_bounds__(threads, blocks_per_sm) sweep(const Stretch stretch) {
-    Tally& tally = *stretch.tally;
+__global__ void __launch_bounds__(threads, blocks_per_sm) sweep(const SweepLaunch part) {
+    Counters& counters = *part.counters;
     const unsigned own =
-        __syncthreads_or(threadIdx.x == 0 && stretch.parity_for(current_sm()) == 1) ? 1 : 0;
+        __syncthreads_or(threadIdx.x == 0 && part.parity_for(current_sm()) == 1) ? 1 : 0;
 #pragma unroll 1
     for (unsigned other = 0; other < 2; ++other) {
-        sweep_tiles<Kind, What>(stretch, own ^ other);
+        sweep_tiles<Kind, What>(part, own ^ other);
         __threadfence();
-        if (other == 0 && !__syncthreads_or(threadIdx.x == 0 &&
-                                            atomicAdd(&tally.blocks_done, 1U) + 1 == gridDim.x)) {
+        if (other == 0 &&
+            !__syncthreads_or(threadIdx.x == 0 &&
+                              atomicAdd(&counters.blocks_done, 1U) + 1 == gridDim.x)) {
             return;
         }
     }
     if (threadIdx.x == 0) {
-        tally.next_even = tally.next_odd = tally.blocks_done = 0;
+        counters.next_even = counters.next_odd = counters.blocks_done = 0;
     }
 }
 
-using Kernel = void (*)(Stretch);
+using Kernel = void (*)(SweepLaunch);
 
 template <PatternKind Kind>
 constexpr std::array<Kernel, 3> by_action{sweep<Kind, Action::write>, sweep<Kind, Action::check>,
@@ -126,12 +127,12 @@ constexpr std::array<Kernel, 3> by_action{sweep<Kind, Action::write>, sweep<Kind
 
 }  // namespace
 
-void launch_sweep(Stream stream, const Stretch& stretch, std::size_t sms) {
+void launch_sweep(Stream stream, const SweepLaunch& part, std::size_t sms) {
     const std::array by_kind{by_action<PatternKind::address>, by_action<PatternKind::walking>,
                              by_action<PatternKind::constant>, by_action<PatternKind::random>};
-    const Kernel kernel = by_kind.at(static_cast<std::size_t>(stretch.sweep.pattern.kind))
-                              .at(static_cast<std::size_t>(stretch.sweep.action));
-    launch({"the sweep", stream, {sms * blocks_per_sm, threads}}, kernel, stretch);
+    const Kernel kernel = by_kind.at(static_cast<std::size_t>(part.sweep.pattern.kind))
+                              .at(static_cast<std::size_t>(part.sweep.action));
+    launch({"the sweep", stream, {sms * blocks_per_sm, threads}}, kernel, part);
 }
 
 }  // namespace gpudiag::memory

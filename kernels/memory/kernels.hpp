@@ -5,6 +5,6 @@
 
 namespace gpudiag::memory {
 
-void launch_sweep(Stream stream, const Stretch& stretch, std::size_t sms);
+void launch_sweep(Stream stream, const SweepLaunch& part, std::size_t sms);
 
 }  // namespace gpudiag::memory

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/base/range.hpp"
-#include "kernels/base/sm_map.hpp"
+#include "kernels/runtime/sm_map.hpp"
+#include "lib/base/range.hpp"
 
 namespace gpudiag::memory {
 
@@ -53,7 +53,7 @@ struct Sweep {
     bool downward = false;
 };
 
-struct Miss {
+struct WordMismatch {
     std::size_t index = 0;
     Word expected = 0;
     Word actual = 0;
@@ -61,14 +61,14 @@ struct Miss {
     SmId reader = unknown_sm;
 };
 
-inline constexpr unsigned most_misses = 4096;
+inline constexpr unsigned most_mismatches = 4096;
 
 /// What the launches of one sweep count. The types are those of CUDA's atomics.
-struct Tally {
+struct Counters {
     unsigned long long tiles = 0;
     unsigned long long wrong_words = 0;
     unsigned long long read_by_writer = 0;  ///< Tiles.
-    unsigned misses = 0;                    ///< May pass `most_misses`.
+    unsigned mismatches = 0;                ///< May pass `most_mismatches`.
 
     /// How a launch shares out its tiles. It leaves them at zero.
     unsigned next_even = 0;
@@ -77,15 +77,15 @@ struct Tally {
 };
 
 /// Some tiles of a sweep, in the order of the sweep, and where all that it needs lies.
-struct Stretch {
+struct SweepLaunch {
     Sweep sweep;
     Range steps;
     std::size_t tiles = 0;
     unsigned turn = 0;  ///< Counts the sweeps.
     Word* words = nullptr;
     SmId* writers = nullptr;  ///< One for each tile.
-    Tally* tally = nullptr;
-    Miss* misses = nullptr;
+    Counters* counters = nullptr;
+    WordMismatch* mismatches = nullptr;
 
     [[nodiscard]] constexpr std::size_t tile_at(std::size_t step) const {
         return sweep.downward ? tiles - 1 - step : step;

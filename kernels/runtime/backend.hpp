@@ -5,8 +5,8 @@
 #include <memory>
 #include <span>
 
-#include "kernels/base/device_facts.hpp"
-#include "kernels/base/time.hpp"
+#include "kernels/runtime/device_facts.hpp"
+#include "lib/base/time.hpp"
 
 struct CUstream_st;
 
@@ -19,7 +19,7 @@ using Stream = CUstream_st*;
 /// may name what those files define.
 inline constexpr bool built_with_cuda = GPUDIAG_WITH_CUDA != 0;
 
-/// The few things that differ between a GPU and the CPU control. It is one queue of work, for one
+/// The few things that differ between a GPU and the CPU back end. It is one queue of work, for one
 /// thread at a time. Every call is checked, and throws `Error`.
 class Backend {
 public:
@@ -55,6 +55,6 @@ public:
     virtual void block_for_ever() = 0;
 };
 
-std::unique_ptr<Backend> open_cpu_control();
+std::unique_ptr<Backend> open_cpu_backend();
 
 }  // namespace gpudiag

@@ -1,6 +1,6 @@
-#include "kernels/base/range.hpp"
 #include "kernels/runtime/basic_kernels.hpp"
 #include "kernels/runtime/launch.cuh"
+#include "lib/base/range.hpp"
 
 namespace gpudiag {
 namespace {

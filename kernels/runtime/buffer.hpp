@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "kernels/base/range.hpp"
+#include "lib/base/range.hpp"
 
 namespace gpudiag {
 
@@ -55,7 +55,7 @@ public:
     [[nodiscard]] const Allocation& allocation() const { return *allocation_; }
     [[nodiscard]] std::size_t size() const { return allocation_->bytes / sizeof(T); }
 
-    /// An address on the device, for kernels and the CPU control alone.
+    /// An address on the device, for kernels and the CPU back end alone.
     [[nodiscard]] T* data() const { return reinterpret_cast<T*>(allocation_->payload()); }
 
 private:

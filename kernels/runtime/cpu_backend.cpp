@@ -5,10 +5,10 @@
 #include <cstring>
 #include <thread>
 
-#include "kernels/base/error.hpp"
-#include "kernels/base/host.hpp"
-#include "kernels/base/sm_map.hpp"
 #include "kernels/runtime/backend.hpp"
+#include "kernels/runtime/sm_map.hpp"
+#include "lib/base/error.hpp"
+#include "lib/platform/host.hpp"
 
 namespace gpudiag {
 namespace {
@@ -17,7 +17,7 @@ class CpuBackend final : public Backend {
 public:
     [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
     [[nodiscard]] Stream stream() const override { return nullptr; }
-    [[nodiscard]] std::unique_ptr<Backend> fork() const override { return open_cpu_control(); }
+    [[nodiscard]] std::unique_ptr<Backend> fork() const override { return open_cpu_backend(); }
     [[nodiscard]] std::size_t free_bytes() const override { return SIZE_MAX; }
 
     std::byte* allocate(std::size_t bytes) override {
@@ -46,7 +46,7 @@ public:
             throw Error({.cause = Cause::launch_rejected,
                          .summary = "a kernel launch was rejected",
                          .evidence = fmt::format("A block of {} threads was asked for, and the CPU "
-                                                 "control, like a GPU, allows {}.",
+                                                 "back end, like a GPU, allows {}.",
                                                  shape.threads, facts_.largest_launch.threads),
                          .advice = "call cudaGetLastError() after every launch"});
         }
@@ -60,8 +60,8 @@ public:
 
 private:
     /// The clock makes the nominal rate 4e9 multiply-adds a second in all, which sizes launches.
-    DeviceFacts facts_{.id = {.kind = DeviceKind::cpu, .name = "CPU control"},
-                       .sms = control_sms,
+    DeviceFacts facts_{.id = {.kind = DeviceKind::cpu, .name = std::string(cpu_device_name)},
+                       .sms = cpu_backend_sms,
                        .clock_hz = 4e6,
                        .fp64_slowdown = 2,
                        .shares_host_memory = true};
@@ -70,6 +70,6 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Backend> open_cpu_control() { return std::make_unique<CpuBackend>(); }
+std::unique_ptr<Backend> open_cpu_backend() { return std::make_unique<CpuBackend>(); }
 
 }  // namespace gpudiag

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "kernels/base/progress.hpp"
 #include "kernels/runtime/backend.hpp"
+#include "kernels/runtime/progress.hpp"
 
 namespace gpudiag {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/base/error.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/error.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag {
 namespace {
@@ -98,8 +98,7 @@ Problem meaning_of(cudaError_t status) {
         default:
             return {.cause = Cause::cuda_error,
                     .summary = "a CUDA call failed",
-                    .evidence = fmt::format("CUDA says: {}.", cudaGetErrorString(status)),
-                    .advice = "run again, and look for lines with Xid in the kernel's log (dmesg)"};
+                    .evidence = fmt::format("CUDA says: {}.", cudaGetErrorString(status))};
     }
 }
 

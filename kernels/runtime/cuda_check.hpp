@@ -5,8 +5,8 @@
 #include <source_location>
 #include <string_view>
 
-#include "kernels/base/device_facts.hpp"
-#include "kernels/base/error.hpp"
+#include "kernels/runtime/device_facts.hpp"
+#include "lib/base/error.hpp"
 
 namespace gpudiag {
 

@@ -27,18 +27,18 @@ void Release::operator()(Allocation* allocation) const noexcept {
 }
 
 void Unpin::operator()(const std::byte* memory) const noexcept {
-    device->tracker().on_device("unpinning host memory", Seconds(1),
-                                [&] { device->backend_->unpin(memory); });
+    device->stages().on_device("unpinning host memory", Seconds(1),
+                               [&] { device->backend_->unpin(memory); });
 }
 
-Device::Device(const Backend& opened, Tracker& tracker, DeviceServices services)
-    : tracker_(&tracker), services_(services) {
-    tracker.in_driver("making a stream", [&] { backend_ = opened.fork(); });
+Device::Device(const Backend& opened, StageReporter& stages, DeviceServices services)
+    : stages_(&stages), services_(services) {
+    stages.in_driver("making a stream", [&] { backend_ = opened.fork(); });
 }
 
 SharedLibrary Device::library(Library which) {
     const auto pending = services_.libraries->fetch(which);
-    tracker_->in_driver("loading " + std::string(name_of(which)), [&] { pending.get(); });
+    stages_->in_driver("loading " + std::string(name_of(which)), [&] { pending.get(); });
     return pending.get();
 }
 
@@ -53,15 +53,15 @@ std::optional<Problem> Device::lack_of(Library which) {
 
 std::size_t Device::free_bytes() {
     std::size_t bytes = 0;
-    tracker_->in_driver("asking for the free memory", [&] { bytes = backend_->free_bytes(); });
+    stages_->in_driver("asking for the free memory", [&] { bytes = backend_->free_bytes(); });
     return bytes;
 }
 
 OwnedAllocation Device::allocate_bytes(std::string name, std::size_t bytes) {
     std::byte* base = nullptr;
     // Mapping memory takes the driver up to a second for 20 GB.
-    tracker_->on_device("allocating " + name, Seconds(static_cast<double>(bytes) / 20e9),
-                        [&] { base = backend_->allocate(Allocation::total_for(bytes)); });
+    stages_->on_device("allocating " + name, Seconds(static_cast<double>(bytes) / 20e9),
+                       [&] { base = backend_->allocate(Allocation::total_for(bytes)); });
     OwnedAllocation allocation(
         new Allocation{.name = std::move(name), .base = base, .bytes = bytes}, Release{this});
     live_.push_back(allocation.get());
@@ -72,8 +72,8 @@ OwnedAllocation Device::allocate_bytes(std::string name, std::size_t bytes) {
 void Device::release(const Allocation& allocation) noexcept {
     std::erase(live_, &allocation);
     try {
-        tracker_->on_device("freeing " + allocation.name, Seconds(1),
-                            [&] { backend_->release(allocation.base); });
+        stages_->on_device("freeing " + allocation.name, Seconds(1),
+                           [&] { backend_->release(allocation.base); });
     } catch (...) {
         failed_release_ = std::current_exception();
     }
@@ -82,8 +82,8 @@ void Device::release(const Allocation& allocation) noexcept {
 Pin Device::pin(std::span<const std::byte> memory) {
     bool pinned = false;
     if (!memory.empty()) {
-        tracker_->on_device("pinning host memory", Seconds(1),
-                            [&] { pinned = backend_->pin(memory); });
+        stages_->on_device("pinning host memory", Seconds(1),
+                           [&] { pinned = backend_->pin(memory); });
     }
     return {pinned ? memory.data() : nullptr, Unpin{this}};
 }
@@ -99,7 +99,7 @@ void Device::in_pieces(const std::string& stage, std::size_t bytes,
     for (std::size_t i = 0; i < ceil_div(bytes, piece_bytes); ++i) {
         const Range piece = piece_of(bytes, piece_bytes, i);
         const Seconds expected(static_cast<double>(piece.size()) / slowest_bytes_per_second);
-        tracker_->on_device(stage, expected, [&] { step(piece); });
+        stages_->on_device(stage, expected, [&] { step(piece); });
     }
 }
 
@@ -137,16 +137,16 @@ void Device::download_bytes(std::span<std::byte> to, const Allocation& from) {
 }
 
 void Device::collect_bytes(std::span<std::byte> to, const Allocation& from, Dtype type,
-                           const Provenance& provenance) {
+                           const OutputOrigin& origin) {
     require_room(from, to.size());
-    const Output output{.data = from.payload(),
-                        .size = to.size() / format_of(type).bytes,
-                        .type = type,
-                        .buffer_end = from.payload() + from.bytes,
-                        .provenance = provenance};
+    const DeviceOutput output{.data = from.payload(),
+                              .size = to.size() / format_of(type).bytes,
+                              .type = type,
+                              .buffer_end = from.payload() + from.bytes,
+                              .origin = origin};
     std::size_t bytes = 0;
-    tracker_->on_device("downloading " + from.name, {},
-                        [&] { bytes = saboteur().before_download(*backend_, output); });
+    stages_->on_device("downloading " + from.name, {},
+                       [&] { bytes = injector().before_download(*backend_, output); });
     download_bytes(to.first(bytes), from);
 }
 
@@ -160,9 +160,9 @@ Seconds Device::run_split(const Work& work, LaunchPlan& plan,
                           const std::function<void(Range)>& launch) {
     const std::string stage = "running " + work.name;
     std::size_t units = 0;
-    tracker_->on_device(stage, {}, [&] { units = saboteur().before_work(*backend_, work); });
+    stages_->on_device(stage, {}, [&] { units = injector().before_work(*backend_, work); });
 
-    const Seconds longest = tracker_->timeout().value_or(Seconds::max()) / 10;
+    const Seconds longest = stages_->timeout().value_or(Seconds::max()) / 10;
     Seconds total{};
     Seconds previous{};
     for (std::size_t index = 0;; ++index) {
@@ -177,14 +177,14 @@ Seconds Device::run_split(const Work& work, LaunchPlan& plan,
         };
         // A kernel is loaded, and perhaps compiled, inside the call that first launches it.
         if (facts().is_gpu()) {
-            tracker_->in_driver("launching " + work.name, start);
+            stages_->in_driver("launching " + work.name, start);
         }
         const double share = static_cast<double>(range.size()) / static_cast<double>(work.units);
         // The nominal time is a cautious guess, which a measured launch improves on.
         const Seconds nominal = work.nominal_time * share;
         const Seconds expected =
             index == 0 ? nominal : std::clamp(nominal, previous, most_launch_growth * previous);
-        tracker_->on_device(stage, expected, [&] {
+        stages_->on_device(stage, expected, [&] {
             if (!facts().is_gpu()) {
                 start();
             }
@@ -197,8 +197,8 @@ Seconds Device::run_split(const Work& work, LaunchPlan& plan,
 Seconds Device::call(const std::string& name, Seconds nominal_time,
                      const std::function<void()>& work) {
     Seconds taken{};
-    tracker_->on_device("calling " + name, nominal_time, [&] {
-        if (saboteur().before_work(*backend_, {.name = name}) > 0) {
+    stages_->on_device("calling " + name, nominal_time, [&] {
+        if (injector().before_work(*backend_, {.name = name}) > 0) {
             backend_->begin();
             work();
             taken = backend_->finish();
@@ -207,34 +207,35 @@ Seconds Device::call(const std::string& name, Seconds nominal_time,
     return taken;
 }
 
-std::vector<GuardBreach> Device::inspect_guards() {
-    std::vector<GuardBreach> breaches;
+std::vector<GuardViolation> Device::inspect_guards() {
+    std::vector<GuardViolation> violations;
     std::vector<std::byte> zone(Allocation::guard_bytes);
-    tracker_->on_device("reading the guard zones", {}, [&] {
+    stages_->on_device("reading the guard zones", {}, [&] {
         for (const Allocation* buffer : live_) {
             for (const bool after : {false, true}) {
                 backend_->download(zone, after ? buffer->payload() + buffer->bytes : buffer->base);
-                if (auto breach = find_breach(buffer->name, after, zone, after ? buffer->bytes : 0,
-                                              services_.poison)) {
-                    breaches.push_back(*std::move(breach));
+                if (auto violation = find_violation(buffer->name, after, zone,
+                                                    after ? buffer->bytes : 0, services_.poison)) {
+                    violations.push_back(*std::move(violation));
                 }
             }
         }
     });
-    return breaches;
+    return violations;
 }
 
-std::optional<GuardBreach> find_breach(const std::string& buffer, bool after,
-                                       std::span<const std::byte> zone, std::size_t phase,
-                                       std::uint32_t poison) {
-    GuardBreach breach{.buffer = buffer, .after = after};
+std::optional<GuardViolation> find_violation(const std::string& buffer, bool after,
+                                             std::span<const std::byte> zone, std::size_t phase,
+                                             std::uint32_t poison) {
+    GuardViolation violation{.buffer = buffer, .after = after};
     for (std::size_t i = 0; i < zone.size(); ++i) {
         if (zone[i] != poison_byte(poison, phase + i)) {
-            ++breach.bytes;
-            breach.reach_bytes = std::max(breach.reach_bytes, after ? i + 1 : zone.size() - i);
+            ++violation.bytes;
+            violation.reach_bytes =
+                std::max(violation.reach_bytes, after ? i + 1 : zone.size() - i);
         }
     }
-    return breach.bytes > 0 ? std::optional(breach) : std::nullopt;
+    return violation.bytes > 0 ? std::optional(violation) : std::nullopt;
 }
 
 }  // namespace gpudiag

@@ -8,13 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "kernels/base/error.hpp"
-#include "kernels/base/observation.hpp"
-#include "kernels/base/progress.hpp"
-#include "kernels/base/thread_pool.hpp"
 #include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/fault_injector.hpp"
 #include "kernels/runtime/libraries.hpp"
-#include "kernels/runtime/saboteur.hpp"
+#include "kernels/runtime/observation.hpp"
+#include "kernels/runtime/progress.hpp"
+#include "lib/base/error.hpp"
+#include "lib/base/thread_pool.hpp"
 
 namespace gpudiag {
 
@@ -22,35 +22,37 @@ namespace gpudiag {
 struct DeviceServices {
     ThreadPool* pool;
     Libraries* libraries;
-    Saboteur* saboteur;
+    FaultInjector* injector;
     std::uint32_t poison = poison_word;
 };
 
-/// One thread's use of a GPU or of the CPU control. Every call is a stage under a deadline, and
+/// One thread's use of a GPU or of the CPU back end. Every call is a stage under a deadline, and
 /// has finished when it returns.
 class Device {
 public:
     /// Takes a queue of its own on the same device as `opened`.
-    Device(const Backend& opened, Tracker& tracker, DeviceServices services);
+    Device(const Backend& opened, StageReporter& stages, DeviceServices services);
     Device(const Device&) = delete;
     Device& operator=(const Device&) = delete;
     ~Device() = default;
 
-    /// The same device for the calling thread, which reports through `tracker`.
-    [[nodiscard]] Device fork(Tracker& tracker) const { return {*backend_, tracker, services_}; }
+    /// The same device for the calling thread, which reports through `stages`.
+    [[nodiscard]] Device fork(StageReporter& stages) const {
+        return {*backend_, stages, services_};
+    }
 
     /// The same device with other faults, or none.
-    [[nodiscard]] Device fork(Saboteur& saboteur) const {
+    [[nodiscard]] Device fork(FaultInjector& injector) const {
         DeviceServices services = services_;
-        services.saboteur = &saboteur;
-        return {*backend_, *tracker_, services};
+        services.injector = &injector;
+        return {*backend_, *stages_, services};
     }
 
     [[nodiscard]] const DeviceFacts& facts() const { return backend_->facts(); }
     [[nodiscard]] Backend& backend() const { return *backend_; }
-    [[nodiscard]] Tracker& tracker() const { return *tracker_; }
+    [[nodiscard]] StageReporter& stages() const { return *stages_; }
     [[nodiscard]] ThreadPool& pool() const { return *services_.pool; }
-    [[nodiscard]] Saboteur& saboteur() const { return *services_.saboteur; }
+    [[nodiscard]] FaultInjector& injector() const { return *services_.injector; }
     SharedLibrary library(Library which);
 
     /// Why the library cannot be had, for work that can do without it.
@@ -78,7 +80,7 @@ public:
     template <class T>
     void upload(const Buffer<T>& to, std::span<const T> from) {
         if constexpr (std::is_floating_point_v<T>) {
-            if (const auto spoiled = saboteur().spoil_operands(from); !spoiled.empty()) {
+            if (const auto spoiled = injector().round_operands(from); !spoiled.empty()) {
                 return upload_bytes(to.allocation(), std::as_bytes(std::span(spoiled)));
             }
         }
@@ -94,9 +96,9 @@ public:
 
     /// The same for a workload's main output, which is where faults are planted.
     template <class T>
-    void collect(std::span<T> to, const Buffer<T>& from, const Provenance& provenance = {}) {
+    void collect(std::span<T> to, const Buffer<T>& from, const OutputOrigin& origin = {}) {
         poison_on_host(std::as_writable_bytes(to));
-        collect_bytes(std::as_writable_bytes(to), from.allocation(), dtype_of<T>(), provenance);
+        collect_bytes(std::as_writable_bytes(to), from.allocation(), dtype_of<T>(), origin);
     }
 
     /// Reads back the multiprocessors that a kernel noted for its tiles.
@@ -120,7 +122,7 @@ public:
     Seconds call(const std::string& name, Seconds nominal_time, const std::function<void()>& work);
 
     /// What has been written around the buffers that exist now.
-    std::vector<GuardBreach> inspect_guards();
+    std::vector<GuardViolation> inspect_guards();
 
     /// The time spent in uploads and downloads so far.
     [[nodiscard]] Seconds copy_time() const { return copy_time_; }
@@ -139,13 +141,13 @@ private:
     void poison_on_host(std::span<std::byte> memory) const;
     void download_bytes(std::span<std::byte> to, const Allocation& from);
     void collect_bytes(std::span<std::byte> to, const Allocation& from, Dtype type,
-                       const Provenance& provenance);
+                       const OutputOrigin& origin);
     void in_pieces(const std::string& stage, std::size_t bytes,
                    const std::function<void(Range)>& step);
     Seconds run_split(const Work& work, LaunchPlan& plan, const std::function<void(Range)>& launch);
 
     std::unique_ptr<Backend> backend_;
-    Tracker* tracker_;
+    StageReporter* stages_;
     DeviceServices services_;
     std::vector<const Allocation*> live_;
     std::exception_ptr failed_release_;
@@ -153,8 +155,8 @@ private:
 };
 
 /// The damage in one guard zone, which starts `phase` bytes into the pattern of poison.
-std::optional<GuardBreach> find_breach(const std::string& buffer, bool after,
-                                       std::span<const std::byte> zone, std::size_t phase,
-                                       std::uint32_t poison = poison_word);
+std::optional<GuardViolation> find_violation(const std::string& buffer, bool after,
+                                             std::span<const std::byte> zone, std::size_t phase,
+                                             std::uint32_t poison = poison_word);
 
 }  // namespace gpudiag

@@ -7,9 +7,9 @@
 #include <cctype>
 #include <optional>
 
-#include "kernels/base/error.hpp"
-#include "kernels/base/text.hpp"
 #include "kernels/runtime/cuda_backend.hpp"
+#include "lib/base/error.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 [[noreturn, maybe_unused]] void throw_no_cuda() {
     throw Error({.cause = Cause::no_kernel_image,
                  .summary = "this gpudiag was built without CUDA",
-                 .evidence = "It holds only the CPU control, and cannot look at a GPU.",
+                 .evidence = "It holds only the CPU back end, and cannot look at a GPU.",
                  .advice = "install the CUDA toolkit or a conda client, and run "
                            "scripts/quickstart again. --device cpu works as it is."});
 }

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/base/progress.hpp"
 #include "kernels/runtime/backend.hpp"
+#include "kernels/runtime/progress.hpp"
 
 namespace gpudiag {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/base/sm_map.hpp"
+#include "kernels/runtime/sm_map.hpp"
 
 namespace gpudiag {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "kernels/base/range.hpp"
-#include "kernels/base/time.hpp"
+#include "lib/base/range.hpp"
+#include "lib/base/time.hpp"
 
 namespace gpudiag {
 

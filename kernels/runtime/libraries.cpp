@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
-#include "kernels/base/error.hpp"
-#include "kernels/base/folders.hpp"
-#include "kernels/base/host.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/error.hpp"
+#include "lib/base/text.hpp"
+#include "lib/platform/files.hpp"
+#include "lib/platform/host.hpp"
 
 namespace gpudiag {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "kernels/base/progress.hpp"
-#include "kernels/runtime/shared_library.hpp"
+#include "kernels/runtime/progress.hpp"
+#include "lib/platform/shared_library.hpp"
 
 namespace gpudiag {
 

@@ -3,22 +3,22 @@
 #include <memory>
 #include <string>
 
-#include "kernels/base/progress.hpp"
 #include "kernels/runtime/libraries.hpp"
+#include "kernels/runtime/progress.hpp"
 
 namespace gpudiag {
 
 /// Destroying a library's handle waits for the device, so it has a deadline like any other call.
 struct CloseHandle {
-    Tracker* tracker = nullptr;  ///< Null for the CPU control's stand-in.
+    StageReporter* stages = nullptr;  ///< Null for the CPU back end's stand-in.
     Library library = Library::cublas;
 
     template <class T>
     void operator()(T* handle) const noexcept {
         std::unique_ptr<T> owned(handle);
-        if (tracker != nullptr) {
-            tracker->on_device("closing " + std::string(name_of(library)), Seconds(1),
-                               [&] { owned.reset(); });
+        if (stages != nullptr) {
+            stages->on_device("closing " + std::string(name_of(library)), Seconds(1),
+                              [&] { owned.reset(); });
         }
     }
 };
@@ -29,10 +29,10 @@ using LibraryHandle = std::unique_ptr<T, CloseHandle>;
 
 /// Calls `make`, which returns a `unique_ptr` to a T, under the deadline for starting up.
 template <class T, class Make>
-LibraryHandle<T> open_handle(Tracker& tracker, Library library, Make make) {
-    LibraryHandle<T> handle(nullptr, {.tracker = &tracker, .library = library});
-    tracker.in_driver("starting " + std::string(name_of(library)),
-                      [&] { handle.reset(make().release()); });
+LibraryHandle<T> open_handle(StageReporter& stages, Library library, Make make) {
+    LibraryHandle<T> handle(nullptr, {.stages = &stages, .library = library});
+    stages.in_driver("starting " + std::string(name_of(library)),
+                     [&] { handle.reset(make().release()); });
     return handle;
 }
 

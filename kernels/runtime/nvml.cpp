@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "kernels/runtime/shared_library.hpp"
+#include "lib/platform/shared_library.hpp"
 
 // The successors of what NVML 13 deprecates are missing from older drivers.
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -56,23 +56,23 @@ std::optional<PcieLink> link_of(std::optional<unsigned> generation, std::optiona
                                          : std::nullopt;
 }
 
-std::set<Brake> brakes_in(std::uint64_t reasons) {
-    constexpr auto masks = std::to_array<std::pair<std::uint64_t, Brake>>({
-        {nvmlClocksThrottleReasonGpuIdle, Brake::idle},
-        {nvmlClocksThrottleReasonApplicationsClocksSetting, Brake::setting},
-        {nvmlClocksThrottleReasonSwPowerCap, Brake::power_limit},
-        {nvmlClocksThrottleReasonSwThermalSlowdown, Brake::heat},
-        {nvmlClocksThrottleReasonHwThermalSlowdown, Brake::heat},
-        {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, Brake::power_supply},
-        {nvmlClocksThrottleReasonHwSlowdown, Brake::hardware},
+std::set<ThrottleReason> throttle_reasons_in(std::uint64_t reasons) {
+    constexpr auto masks = std::to_array<std::pair<std::uint64_t, ThrottleReason>>({
+        {nvmlClocksThrottleReasonGpuIdle, ThrottleReason::idle},
+        {nvmlClocksThrottleReasonApplicationsClocksSetting, ThrottleReason::setting},
+        {nvmlClocksThrottleReasonSwPowerCap, ThrottleReason::power_limit},
+        {nvmlClocksThrottleReasonSwThermalSlowdown, ThrottleReason::heat},
+        {nvmlClocksThrottleReasonHwThermalSlowdown, ThrottleReason::heat},
+        {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, ThrottleReason::power_supply},
+        {nvmlClocksThrottleReasonHwSlowdown, ThrottleReason::hardware},
     });
-    std::set<Brake> brakes;
-    for (const auto& [mask, brake] : masks) {
+    std::set<ThrottleReason> throttle_reasons;
+    for (const auto& [mask, reason] : masks) {
         if ((reasons & mask) != 0) {
-            brakes.insert(brake);
+            throttle_reasons.insert(reason);
         }
     }
-    return brakes;
+    return throttle_reasons;
 }
 
 class Nvml final : public Telemetry {
@@ -137,13 +137,14 @@ public:
                     state != NVML_PSTATE_UNKNOWN ? std::optional<unsigned>(state) : std::nullopt};
     }
 
-    [[nodiscard]] Vitals vitals() const override {
+    [[nodiscard]] SensorReadings sensors() const override {
         const auto reasons =
             GPUDIAG_ASK(unsigned long long, nvmlDeviceGetCurrentClocksThrottleReasons);
         return {.temperature_celsius =
                     GPUDIAG_ASK(unsigned, nvmlDeviceGetTemperature, NVML_TEMPERATURE_GPU),
                 .power_watts = watts(GPUDIAG_ASK(unsigned, nvmlDeviceGetPowerUsage)),
-                .brakes = reasons ? std::optional(brakes_in(*reasons)) : std::nullopt};
+                .throttle_reasons =
+                    reasons ? std::optional(throttle_reasons_in(*reasons)) : std::nullopt};
     }
 
     [[nodiscard]] ErrorCounts error_counts() const override {

@@ -9,17 +9,24 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/base/device_facts.hpp"
-#include "kernels/base/names.hpp"
+#include "kernels/runtime/device_facts.hpp"
+#include "lib/base/names.hpp"
 
 namespace gpudiag {
 
 /// What holds a GPU's clocks below their best.
-enum class Brake : std::uint8_t { idle, setting, power_limit, heat, power_supply, hardware };
-inline constexpr auto brake_names =
+enum class ThrottleReason : std::uint8_t {
+    idle,
+    setting,
+    power_limit,
+    heat,
+    power_supply,
+    hardware
+};
+inline constexpr auto throttle_reason_names =
     std::to_array<std::string_view>({"being idle", "a clock setting", "the power limit", "heat",
                                      "the power supply's brake signal", "a hardware slowdown"});
-constexpr Names names_of(Brake /*tag*/) { return brake_names; }
+constexpr Names names_of(ThrottleReason /*tag*/) { return throttle_reason_names; }
 
 struct PowerState {
     std::optional<unsigned> sm_clock_mhz;
@@ -27,10 +34,10 @@ struct PowerState {
     std::optional<unsigned> performance_state;  ///< 0 is P0, the fastest.
 };
 
-struct Vitals {
+struct SensorReadings {
     std::optional<unsigned> temperature_celsius;
     std::optional<double> power_watts;
-    std::optional<std::set<Brake>> brakes;
+    std::optional<std::set<ThrottleReason>> throttle_reasons;
 };
 
 /// Since the driver was loaded.
@@ -83,7 +90,7 @@ public:
     [[nodiscard]] virtual CardFacts card() const { return {}; }
     [[nodiscard]] virtual std::optional<bool> persistence_mode() const { return {}; }
     [[nodiscard]] virtual PowerState power_state() const { return {}; }
-    [[nodiscard]] virtual Vitals vitals() const { return {}; }
+    [[nodiscard]] virtual SensorReadings sensors() const { return {}; }
     [[nodiscard]] virtual ErrorCounts error_counts() const { return {}; }
     [[nodiscard]] virtual std::optional<PcieLink> link() const { return {}; }
 

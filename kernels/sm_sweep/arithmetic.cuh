@@ -7,19 +7,18 @@ namespace gpudiag::sm_sweep {
 
 /// Answers value i with `step(i, a, b, c)`, from the values at i in the first three planes.
 template <class T, class Step>
-__device__ void for_each_value(const Question& question, Step step) {
+__device__ void for_each_value(const UnitTest& test, Step step) {
     constexpr unsigned count = plane_words * sizeof(Word) / sizeof(T);
-    const T* const in = reinterpret_cast<const T*>(question.operands);
+    const T* const in = reinterpret_cast<const T*>(test.operands);
     for (unsigned i = threadIdx.x; i < count; i += block_threads) {
-        reinterpret_cast<T*>(question.answers)[i] =
-            step(i, in[i], in[count + i], in[2 * count + i]);
+        reinterpret_cast<T*>(test.answers)[i] = step(i, in[i], in[count + i], in[2 * count + i]);
     }
 }
 
 /// The build neither fuses operations nor flushes, and divides and takes roots as IEEE 754 says.
 template <class T>
-__device__ void answer_floats(const Question& question, FloatStep first, FloatStep last) {
-    for_each_value<T>(question, [&](unsigned i, T a, T b, T c) -> T {
+__device__ void answer_floats(const UnitTest& test, FloatStep first, FloatStep last) {
+    for_each_value<T>(test, [&](unsigned i, T a, T b, T c) -> T {
         switch (step_at(i, last, first)) {
             case FloatStep::fused: return fused_multiply_add(a, b, c);
             case FloatStep::product: return a * b;
@@ -31,9 +30,9 @@ __device__ void answer_floats(const Question& question, FloatStep first, FloatSt
     });
 }
 
-inline __device__ void answer_halves([[maybe_unused]] const Question& question) {
+inline __device__ void answer_halves([[maybe_unused]] const UnitTest& test) {
 #if __CUDA_ARCH__ >= 530
-    for_each_value<Word>(question, [](unsigned, Word a, Word b, Word c) {
+    for_each_value<Word>(test, [](unsigned, Word a, Word b, Word c) {
         Word pair;
         asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(pair) : "r"(a), "r"(b), "r"(c));
         return pair;
@@ -41,8 +40,8 @@ inline __device__ void answer_halves([[maybe_unused]] const Question& question) 
 #endif
 }
 
-inline __device__ void answer_integers(const Question& question) {
-    for_each_value<Word>(question, [](unsigned i, Word a, Word b, Word c) -> Word {
+inline __device__ void answer_integers(const UnitTest& test) {
+    for_each_value<Word>(test, [](unsigned i, Word a, Word b, Word c) -> Word {
         switch (step_at(i, IntegerStep::quotient)) {
             case IntegerStep::low_product: return a * b + c;
             case IntegerStep::high_product: return __umulhi(a, b);
@@ -55,8 +54,8 @@ inline __device__ void answer_integers(const Question& question) {
     });
 }
 
-inline __device__ void answer_approximately(const Question& question) {
-    for_each_value<float>(question, [](unsigned i, float x, float, float) {
+inline __device__ void answer_approximately(const UnitTest& test) {
+    for_each_value<float>(test, [](unsigned i, float x, float, float) {
         switch (step_at(i, ApproximateStep::cosine)) {
             case ApproximateStep::reciprocal: return __fdividef(1, x);
             case ApproximateStep::reciprocal_root: return rsqrtf(x);

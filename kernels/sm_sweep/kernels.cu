@@ -12,32 +12,32 @@ namespace {
 
 template <Unit U>
 __global__ void __launch_bounds__(block_threads, 1)
-    answer(Question question, SmId* sms, unsigned first_block) {
+    answer(UnitTest test, SmId* sms, unsigned first_block) {
     const SmId sm = current_sm();
     const unsigned block = first_block + blockIdx.x;
-    question.answers += std::size_t{block} * plane_words;
+    test.answers += std::size_t{block} * plane_words;
     if constexpr (U == Unit::fp32) {
-        answer_floats<float>(question, FloatStep::fused, FloatStep::product_error);
+        answer_floats<float>(test, FloatStep::fused, FloatStep::product_error);
     } else if constexpr (U == Unit::fp64) {
-        answer_floats<double>(question, FloatStep::fused, FloatStep::root);
+        answer_floats<double>(test, FloatStep::fused, FloatStep::root);
     } else if constexpr (U == Unit::fp16) {
-        answer_halves(question);
+        answer_halves(test);
     } else if constexpr (U == Unit::integer) {
-        answer_integers(question);
+        answer_integers(test);
     } else if constexpr (U == Unit::div_sqrt) {
-        answer_floats<float>(question, FloatStep::quotient, FloatStep::root);
+        answer_floats<float>(test, FloatStep::quotient, FloatStep::root);
     } else if constexpr (U == Unit::approximate) {
-        answer_approximately(question);
+        answer_approximately(test);
     } else if constexpr (U == Unit::shared_memory) {
-        answer_from_shared_memory(question);
+        answer_from_shared_memory(test);
     } else if constexpr (U == Unit::registers) {
-        answer_from_registers(question);
+        answer_from_registers(test);
     } else if constexpr (U == Unit::shuffles) {
-        answer_by_shuffles(question);
+        answer_by_shuffles(test);
     } else if constexpr (U == Unit::atomics) {
-        answer_by_atomics(question);
+        answer_by_atomics(test);
     } else {
-        answer_tensors<U>(question);
+        answer_tensors<U>(test);
     }
     __syncthreads();
     if (threadIdx.x == 0) {
@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(block_threads, 1)
     }
 }
 
-using Kernel = void (*)(Question, SmId*, unsigned);
+using Kernel = void (*)(UnitTest, SmId*, unsigned);
 
 template <std::size_t... Index>
 Kernel kernel_for(Unit unit, std::index_sequence<Index...>) {
@@ -66,17 +66,17 @@ bool has_code_for(Unit unit) {
            (unit != Unit::tensor_fp8 || GPUDIAG_COMPILES_FP8);
 }
 
-void launch_question(Stream stream, Unit unit, const Question& question, SmId* sms, Range blocks) {
+void launch_unit_test(Stream stream, Unit unit, const UnitTest& test, SmId* sms, Range blocks) {
     const Kernel kernel = kernel_for(unit);
     std::size_t shared_bytes = 0;
     if (unit == Unit::shared_memory) {
-        shared_bytes = question.shared_words * sizeof(Word);
+        shared_bytes = test.shared_words * sizeof(Word);
         check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                    static_cast<int>(shared_bytes)),
               "cudaFuncSetAttribute");
     }
-    launch({name_of(unit), stream, {blocks.size(), block_threads}, shared_bytes}, kernel, question,
-           sms, static_cast<unsigned>(blocks.begin));
+    launch({name_of(unit), stream, {blocks.size(), block_threads}, shared_bytes}, kernel, test, sms,
+           static_cast<unsigned>(blocks.begin));
 }
 
 }  // namespace gpudiag::sm_sweep

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/base/range.hpp"
 #include "kernels/runtime/backend.hpp"
 #include "kernels/sm_sweep/units.hpp"
+#include "lib/base/range.hpp"
 
 namespace gpudiag::sm_sweep {
 
@@ -10,6 +10,6 @@ namespace gpudiag::sm_sweep {
 bool has_code_for(Unit unit);
 
 /// Each of the `blocks` writes its own plane of the answers, and its own entry of `sms`.
-void launch_question(Stream stream, Unit unit, const Question& question, SmId* sms, Range blocks);
+void launch_unit_test(Stream stream, Unit unit, const UnitTest& test, SmId* sms, Range blocks);
 
 }  // namespace gpudiag::sm_sweep

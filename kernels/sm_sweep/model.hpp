@@ -7,8 +7,8 @@
 
 namespace gpudiag::sm_sweep {
 
-/// One block's answers, worked out on the CPU: what a GPU must give, and what the control gives.
-/// For the approximate unit they are rounded correctly, which a GPU's need not be.
+/// One block's answers, worked out on the CPU: what a GPU must give, and what the CPU back end
+/// gives. For the approximate unit they are rounded correctly, which a GPU's need not be.
 std::vector<Word> model_answers(Unit unit, std::span<const Word> operands, unsigned shared_words);
 
 /// What value `index` of the approximate unit approximates.

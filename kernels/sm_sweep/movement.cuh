@@ -6,27 +6,27 @@
 namespace gpudiag::sm_sweep {
 
 /// Fills all of the shared memory backwards, so that other threads read it than wrote it.
-inline __device__ void answer_from_shared_memory(const Question& question) {
+inline __device__ void answer_from_shared_memory(const UnitTest& test) {
     extern __shared__ Word stored[];
-    for (unsigned i = threadIdx.x; i < question.shared_words; i += block_threads) {
-        const unsigned slot = question.shared_words - 1 - i;
-        stored[slot] = question.operands[slot];
+    for (unsigned i = threadIdx.x; i < test.shared_words; i += block_threads) {
+        const unsigned slot = test.shared_words - 1 - i;
+        stored[slot] = test.operands[slot];
     }
     __syncthreads();
     for (unsigned i = threadIdx.x; i < plane_words; i += block_threads) {
         Word folded = i;
-        for (unsigned slot = i; slot < question.shared_words; slot += plane_words) {
+        for (unsigned slot = i; slot < test.shared_words; slot += plane_words) {
             folded ^= stored[slot];
         }
-        question.answers[i] = folded;
+        test.answers[i] = folded;
     }
 }
 
 /// Holds three planes at once, which is three quarters of an SM's registers. No value can be used
 /// before the key is read, and volatile reads keep their order.
-inline __device__ void answer_from_registers(const Question& question) {
+inline __device__ void answer_from_registers(const UnitTest& test) {
     constexpr unsigned rows = plane_words / block_threads;
-    const volatile Word* const in = question.operands;
+    const volatile Word* const in = test.operands;
     Word held[3 * rows];
 #pragma unroll
     for (unsigned row = 0; row < 3 * rows; ++row) {
@@ -36,13 +36,13 @@ inline __device__ void answer_from_registers(const Question& question) {
     const Word key = in[3 * plane_words];
 #pragma unroll
     for (unsigned row = 0; row < rows; ++row) {
-        question.answers[row * block_threads + threadIdx.x] =
+        test.answers[row * block_threads + threadIdx.x] =
             (held[row] ^ key) + (held[rows + row] ^ key) + (held[2 * rows + row] ^ key);
     }
 }
 
-inline __device__ void answer_by_shuffles(const Question& question) {
-    for_each_value<Word>(question, [](unsigned i, Word a, Word b, Word) {
+inline __device__ void answer_by_shuffles(const UnitTest& test) {
+    for_each_value<Word>(test, [](unsigned i, Word a, Word b, Word) {
         constexpr unsigned all = ~0U;
         switch (step_at(i, ShuffleStep::ballot)) {
             case ShuffleStep::any_lane: return __shfl_sync(all, a, b % 32);
@@ -78,13 +78,13 @@ __forceinline__ __device__ void contend_for(Word* cells, const Word* operands) {
 }
 
 /// The first half in shared memory, and the second in global memory.
-inline __device__ void answer_by_atomics(const Question& question) {
+inline __device__ void answer_by_atomics(const UnitTest& test) {
     __shared__ Word cells[atomic_cells];
-    contend_for(cells, question.operands);
+    contend_for(cells, test.operands);
     for (unsigned i = threadIdx.x; i < atomic_cells; i += block_threads) {
-        question.answers[i] = cells[i];
+        test.answers[i] = cells[i];
     }
-    contend_for(question.answers + atomic_cells, question.operands + atomic_cells);
+    contend_for(test.answers + atomic_cells, test.operands + atomic_cells);
 }
 
 }  // namespace gpudiag::sm_sweep

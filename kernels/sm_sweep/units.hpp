@@ -5,9 +5,9 @@
 #include <optional>
 #include <string_view>
 
-#include "kernels/base/dtype.hpp"
-#include "kernels/base/names.hpp"
-#include "kernels/base/sm_map.hpp"
+#include "kernels/runtime/sm_map.hpp"
+#include "lib/base/dtype.hpp"
+#include "lib/base/names.hpp"
 
 namespace gpudiag::sm_sweep {
 
@@ -95,7 +95,7 @@ constexpr std::optional<Tensors> tensors_of(Unit unit) {
 }
 
 /// One block's part of a launch.
-struct Question {
+struct UnitTest {
     const Word* operands = nullptr;
     Word* answers = nullptr;
     unsigned shared_words = 0;  ///< How much shared memory its unit tests.

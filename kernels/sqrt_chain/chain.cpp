@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "kernels/base/dtype.hpp"
 #include "kernels/sqrt_chain/kernels.hpp"
+#include "lib/base/dtype.hpp"
 
 namespace gpudiag::sqrt_chain {
 namespace {
 
-/// Like the GPU's, the control's approximate root flushes subnormals and may be one place off.
+/// Like the GPU's, the CPU back end's approximate root flushes subnormals and may be one place off.
 template <class T>
 T root_on_cpu(T x, Root root) {
     if (root == Root::ieee) {
@@ -36,7 +36,7 @@ void run_on_cpu(ThreadPool& pool, const Chunk<T>& chunk, Range values, std::size
     });
     for (std::size_t block = values.begin / block_size; block < ceil_div(values.end, block_size);
          ++block) {
-        chunk.sms[block] = control_sm_of(block);
+        chunk.sms[block] = cpu_backend_sm_of(block);
     }
 }
 
@@ -102,7 +102,7 @@ void Chain<T>::run(Range values, std::span<const T> inputs, Steps<T>& into) {
     if (earlier_) {
         device_->download(into.earlier.span(), earlier_);
     }
-    into.breaches = device_->inspect_guards();
+    into.violations = device_->inspect_guards();
 }
 
 template class Chain<float>;

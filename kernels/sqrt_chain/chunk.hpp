@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "kernels/base/sm_map.hpp"
+#include "kernels/runtime/sm_map.hpp"
 
 namespace gpudiag::sqrt_chain {
 

@@ -1,9 +1,9 @@
 #include <cusolverDn.h>
 #include <fmt/format.h>
 
-#include "kernels/base/error.hpp"
 #include "kernels/runtime/cuda_check.hpp"
 #include "kernels/svd/solver.hpp"
+#include "lib/base/error.hpp"
 
 namespace gpudiag::svd {
 namespace {
@@ -154,7 +154,7 @@ LibraryHandle<Solver<R>> open_cusolver(Device& device, const Layout& layout) {
     using Complex = std::conditional_t<std::is_same_v<R, float>, cuComplex, cuDoubleComplex>;
     const SharedLibrary library = device.library(Library::cusolver);
     return open_handle<Solver<R>>(
-        device.tracker(), Library::cusolver, [&]() -> std::unique_ptr<Solver<R>> {
+        device.stages(), Library::cusolver, [&]() -> std::unique_ptr<Solver<R>> {
             if (layout.is_complex) {
                 return std::make_unique<Cusolver<R, Complex>>(library, layout);
             }

@@ -3,9 +3,9 @@
 #include <array>
 #include <memory>
 
-#include "kernels/base/names.hpp"
 #include "kernels/runtime/device.hpp"
 #include "kernels/runtime/library_handle.hpp"
+#include "lib/base/names.hpp"
 
 namespace gpudiag::svd {
 
@@ -42,7 +42,7 @@ struct Arrays {
     std::int32_t* info = nullptr;
 };
 
-/// A cuSOLVER handle, or LAPACK for the CPU control. For one thread at a time.
+/// A cuSOLVER handle, or LAPACK for the CPU back end. For one thread at a time.
 template <class R>
 class Solver {
 public:

@@ -35,11 +35,11 @@ void TaskRunner<R>::prepare_buffers() {
 
 template <class R>
 Seconds TaskRunner<R>::solve(const std::string& task) {
-    Tracker& tracker = device_->tracker();
-    tracker.on_host("waiting for a handle");
+    StageReporter& stages = device_->stages();
+    stages.on_host("waiting for a handle");
     const auto solver = handles_->take(thread_);
-    tracker.set_task(fmt::format("{}, handle {}", task, HandlePool<R>::number_of(solver) + 1));
-    tracker.on_host("between calls");
+    stages.set_task(fmt::format("{}, handle {}", task, HandlePool<R>::number_of(solver) + 1));
+    stages.on_host("between calls");
     const Arrays<R> arrays{.a = buffers_->a.data(),
                            .singular = buffers_->singular.data(),
                            .long_factor = buffers_->long_factor.data(),
@@ -48,7 +48,7 @@ Seconds TaskRunner<R>::solve(const std::string& task) {
                            .info = buffers_->info.data()};
     const auto work = [&] { solver->solve(device_->backend().stream(), arrays); };
     if (loading_) {
-        tracker.in_driver("loading " + solver->name(), work);
+        stages.in_driver("loading " + solver->name(), work);
         return {};
     }
     return device_->call(solver->name(), nominal_time(layout_, sizeof(R) == 8, device_->facts()),
@@ -58,7 +58,7 @@ Seconds TaskRunner<R>::solve(const std::string& task) {
 template <class R>
 void TaskRunner<R>::run(std::size_t task, Factors<R>& into) {
     const std::string name = fmt::format("task {}", task + 1);
-    device_->tracker().set_task(name);
+    device_->stages().set_task(name);
     prepare_buffers();
     device_->upload(buffers_->a, input_);
     into.kernel_time = solve(name);
@@ -70,7 +70,7 @@ void TaskRunner<R>::run(std::size_t task, Factors<R>& into) {
     device_->download(into.singular.span(), buffers_->singular);
     device_->download(into.short_factor.span(), buffers_->short_factor);
     device_->collect(into.values.span(), buffers_->long_factor, {.approximate = true});
-    into.breaches = device_->inspect_guards();
+    into.violations = device_->inspect_guards();
     if (!keeps_buffers_) {
         buffers_.reset();
     }

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "kernels/base/dtype.hpp"
 #include "kernels/svd/handle_pool.hpp"
+#include "lib/base/dtype.hpp"
 
 namespace gpudiag::svd {
 

@@ -5,17 +5,17 @@
 #include <optional>
 
 #include "apps/gpudiag/cli/command_line.hpp"
-#include "apps/gpudiag/posix/blas_threads.hpp"
-#include "checks/core/serialise.hpp"
-#include "checks/core/station.hpp"
-#include "kernels/base/host.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
+#include "lib/harness/job_runner.hpp"
+#include "lib/platform/blas_threads.hpp"
+#include "lib/platform/host.hpp"
+#include "lib/record/serialise.hpp"
 
 namespace {
 
 using namespace gpudiag;
 
-class Unwatched final : public Progress {
+class NoProgress final : public Progress {
 public:
     void entered(const Stage& /*stage*/) override {}
     void opened(const DeviceId& /*device*/) override {}
@@ -23,19 +23,19 @@ public:
 };
 
 void run_lines(const std::string& device) {
-    Unwatched progress;
-    std::optional<Station> station;
+    NoProgress progress;
+    std::optional<JobRunner> runner;
     for (std::string line; std::getline(std::cin, line);) {
         const auto words = split(line, ' ');
         const auto jobs = std::get<Invocation>(parse_command_line(std::vector<std::string>(
                                                    words.begin(), words.end())))
                               .jobs;
-        if (!station) {
-            station.emplace(device, available_on_host(), jobs, progress);
+        if (!runner) {
+            runner.emplace(device, available_on_host(), jobs, progress);
         }
         Record record{.command = line};
         for (const Job& job : jobs) {
-            record.results.push_back(station->run(job));
+            record.results.push_back(runner->run(job));
         }
         record.verdict = worst_verdict(record.results);
         std::cout << json_line(record) << '\n' << std::flush;

@@ -1,10 +1,10 @@
 #include <algorithm>
 
+#include "apps/gpudiag/commands/registry.hpp"
 #include "apps/gpudiag/render/layout.hpp"
-#include "checks/registry.hpp"
-#include "kernels/base/text.hpp"
 #include "kernels/runtime/backend.hpp"
-#include "kernels/runtime/shared_library.hpp"
+#include "lib/base/text.hpp"
+#include "lib/platform/shared_library.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/program.hpp"
 
@@ -34,10 +34,14 @@ TEST_CASE("bad input gets one line that names it, exit 2 and no record") {
         {"matmul --dtyep=fp64", "did you mean --dtype?"},
         {"matmul 2000", "see --help"},
         {"compare a.npy", "gpudiag compare cpu.npy gpu.npy"},
-        {"matmull", "matmul"},
-        {"", "matmul"},
+        {"matmull", "did you mean matmul?"},
+        {"help sdv", "did you mean svd?"},
+        {"benchmark", "see gpudiag --help"},
+        {"memory --save-all", "see --help"},
+        {"matmul --size 5", "see --help"},
+        {"--json", "needs a command"},
     }));
-    const Ran ran = shell("gpudiag " + arguments);
+    const ShellResult ran = shell("gpudiag " + arguments);
     INFO(arguments << ": " << ran.err);
     CHECK(ran.status == 2);
     CHECK(ran.out.empty());
@@ -45,9 +49,9 @@ TEST_CASE("bad input gets one line that names it, exit 2 and no record") {
     CHECK(contains(ran.err, named));
 }
 
-TEST_CASE("with no GPU the answer is the reason and exit 2, and never the CPU control") {
+TEST_CASE("with no GPU the answer is the reason and exit 2, and never the CPU back end") {
     const std::string devices = GENERATE("", " --device all");
-    const Ran ran = shell("CUDA_VISIBLE_DEVICES= gpudiag matmul --n 4000 --json" + devices);
+    const ShellResult ran = shell("CUDA_VISIBLE_DEVICES= gpudiag matmul --n 4000 --json" + devices);
     const bool has_driver = SharedLibrary::open("libcuda.so.1").has_value();
     const Cause with_cuda = has_driver ? Cause::no_device : Cause::no_driver;
     CHECK(ran.status == 2);
@@ -61,21 +65,21 @@ TEST_CASE("with no GPU the answer is the reason and exit 2, and never the CPU co
 }
 
 TEST_CASE("a size past the host's memory is refused, with a size that fits") {
-    const Ran ran = shell("gpudiag matmul --n 1e7 -d cpu");
+    const ShellResult ran = shell("gpudiag matmul --n 1e7 -d cpu");
     CHECK(ran.status == 2);
     CHECK(contains(ran.out, "out-of-memory"));
     CHECK(contains(ran.out, "would fit"));
 }
 
 TEST_CASE("a loop that appends makes JSON Lines, and reproduce gives the same result") {
-    const Folder folder;
+    const TempFolder folder;
     shell(
         "for i in 1 2; do gpudiag matmul --n 50 -d cpu --seed random -j --inject nan >>runs; done",
         folder);
     const std::string runs = folder.read("runs");
     const auto lines = split(runs, '\n');
     REQUIRE(lines.size() == 3);
-    const Result first = Ran{.out = std::string(lines[0])}.record().results.at(1);
+    const Result first = ShellResult{.out = std::string(lines[0])}.record().results.at(1);
     const Result again = shell(first.reproduce + " --json").record().results.at(0);
     CHECK(again.params == first.params);
     CHECK(std::get<Table>(again.details.at(0).content).rows ==
@@ -83,8 +87,8 @@ TEST_CASE("a loop that appends makes JSON Lines, and reproduce gives the same re
 }
 
 TEST_CASE("output files take their format from their ending, and leave nothing else behind") {
-    const Folder folder;
-    const Ran ran =
+    const TempFolder folder;
+    const ShellResult ran =
         shell("gpudiag matmul --n 8 -d cpu -o r.txt -o r.json -o r.md -o r.xml -o r.csv", folder);
     CHECK(folder.read("r.txt") == ran.out);
     CHECK(folder.read("r.json").starts_with("{\"schema\":1,"));
@@ -102,7 +106,7 @@ TEST_CASE("output that cannot be delivered is an error, and a closed pipe ends q
 
 TEST_CASE("only --identify shows the host and the home folder") {
     const std::string command = "HOME=$PWD gpudiag matmul --n 8 -d cpu --json -o $PWD/r.txt";
-    const Folder folder;
+    const TempFolder folder;
     const Record plain = shell(command, folder).record();
     CHECK_FALSE(plain.environment.contains("host"));
     CHECK(contains(plain.command, " ~/r.txt"));
@@ -119,12 +123,90 @@ TEST_CASE("help and results keep within 80 columns") {
     for (const Descriptor* check : all_checks()) {
         script += "gpudiag " + check->name + " --help\n";
     }
-    const Ran ran = shell(script);
+    const ShellResult ran = shell(script);
     CHECK(contains(ran.out, "NVIDIA_TF32_OVERRIDE=1 is set"));
     for (const std::string_view line : split(ran.out, '\n')) {
         INFO(line);
         REQUIRE(width_of(line) <= 80);
     }
+}
+
+TEST_CASE("the bare name and --help start from the symptom") {
+    const ShellResult bare = shell("gpudiag");
+    const ShellResult help = shell("gpudiag --help");
+    CHECK(bare.status == 2);
+    CHECK(help.status == 0);
+    CHECK(bare.out == help.out);
+    for (const char* symptom : {"My numbers are wrong", "It hangs", "It is slow after a pause",
+                                "Is this card good?", "CUDA does not start"}) {
+        CHECK(help.out.find(symptom) < help.out.find("Checks:"));
+    }
+}
+
+TEST_CASE("help and version are commands too, and options may stand before a command") {
+    CHECK(shell("gpudiag help").out == shell("gpudiag --help").out);
+    CHECK(contains(shell("gpudiag help matmul").out, "--transpose-a"));
+    CHECK(shell("gpudiag version").out.starts_with("gpudiag 0."));
+    CHECK(shell("gpudiag --json info -d cpu").record().results.at(0).check == "info");
+    CHECK(
+        shell("gpudiag -d cpu --only info -j report").record().command.ends_with("info -j report"));
+}
+
+TEST_CASE("quiet output keeps the reason for an error, on its one line") {
+    const ShellResult ran = shell("gpudiag compare missing.npy missing.npy -q");
+    CHECK(contains(ran.out, "No such file"));
+    CHECK(std::ranges::count(ran.out, '\n') == 1);
+}
+
+TEST_CASE("an output file keeps its mode") {
+    CHECK(
+        shell(
+            "echo old >r.json; chmod 600 r.json; gpudiag matmul --n 8 -d cpu -o r.json >/dev/null\n"
+            "stat -c %a r.json; head -c 1 r.json")
+            .out == "600\n{");
+}
+
+TEST_CASE("an output never replaces the file on standard input") {
+    const std::string command = GENERATE("compare other.txt - -o in.txt", "merge - -o in.txt");
+    const ShellResult ran =
+        shell("echo 1 2 | tee other.txt >in.txt; gpudiag " + command + " <in.txt; cat in.txt");
+    CHECK(ran.out == "1 2\n");
+    CHECK(contains(ran.err, "is also an input"));
+}
+
+TEST_CASE("redacted paths can be pasted into a shell") {
+    const std::string user = GENERATE("export USER=$(whoami)", "unset USER");
+    const std::string place = GENERATE("\"$HOME/it's here\"", "\"$PWD/$(whoami)/a b\"");
+    const TempFolder folder;
+    const std::string setup =
+        fmt::format("{}; export HOME=\"$PWD/my home\"; place={}\n", user, place);
+    const Result compared =
+        shell(
+            setup +
+                R"(mkdir -p "$place"; echo 1 2 >"$place/a.txt"; gpudiag compare "$place"/{a,a}.txt -j)",
+            folder)
+            .record()
+            .results.at(0);
+    INFO(compared.reproduce);
+    CHECK((contains(compared.reproduce, " ~/") || contains(compared.reproduce, "/$")));
+    CHECK(shell(setup + compared.reproduce, folder).status == 0);
+
+    const Result failed =
+        shell(setup + R"(gpudiag sqrt-chain -d cpu --n 99 --inject nan --save "$place" -j)", folder)
+            .record()
+            .results.at(0);
+    const std::string saved = std::get<Text>(failed.details.back().content).text;
+    INFO(saved);
+    CHECK(shell(setup + "ls " + saved.substr(saved.find(" in ") + 4) + "/actual.npy", folder)
+              .status == 0);
+}
+
+TEST_CASE("a failure that has no arrays for --save says so") {
+    const ShellResult ran =
+        shell("gpudiag memory -d cpu --size 1MiB --hold 0 --inject faulty-memory --save kept");
+    CHECK(contains(ran.out, "nothing was saved"));
+    CHECK_FALSE(contains(shell("gpudiag matmul --n 40 -d cpu --inject nan --save kept").out,
+                         "nothing was"));
 }
 
 }  // namespace gpudiag::test

@@ -1,7 +1,7 @@
 #include "apps/gpudiag/render/formats.hpp"
 #include "apps/gpudiag/render/layout.hpp"
 #include "apps/gpudiag/render/phrases.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/program.hpp"
 
@@ -44,16 +44,17 @@ FAIL in 0.6 s, with an injected fault
 )");
 }
 
-TEST_CASE("every format marks an injected fault and the CPU control") {
+TEST_CASE("every format marks an injected fault and the CPU back end") {
     Record record = record_with("");
     record.results[0].findings.clear();
-    record.results[0].device = {.kind = DeviceKind::cpu, .name = "CPU control"};
+    record.results[0].device = {.kind = DeviceKind::cpu, .name = std::string(cpu_device_name)};
     const Format format =
         GENERATE(Format::text, Format::json, Format::markdown, Format::junit, Format::csv);
     const std::string text =
         render(record, format, {.verbosity = GENERATE(Verbosity::quiet, Verbosity::normal)});
     CHECK(contains(text, "short-copy"));
-    CHECK(contains(text, "CPU control"));
+    const bool for_people = format == Format::text || format == Format::markdown;
+    CHECK(contains(text, for_people ? "CPU back end" : "CPU control"));
 }
 
 TEST_CASE("outside text stays text in every format") {
@@ -66,7 +67,11 @@ TEST_CASE("outside text stays text in every format") {
 
 TEST_CASE("a report folds cases that fared alike, and never a failure") {
     const auto row = [](Verdict verdict, const char* summary) {
-        return Result{.check = "matmul", .verdict = verdict, .summary = summary};
+        return Result{
+            .check = "matmul",
+            .verdict = verdict,
+            .summary = summary,
+            .skip_reason = verdict == Verdict::skip ? std::optional(summary) : std::nullopt};
     };
     using enum Verdict;
     const std::vector results{row(pass, "a"),         row(skip, "no cuBLAS"), row(pass, "b"),
@@ -97,6 +102,11 @@ TEST_CASE("a long command is broken so that it still runs as one") {
     const std::string text = wrapped_command("printf '%s|' --a " + shell_word(name) + " --b 2", 0);
     CHECK(contains(text, "\\\n"));
     CHECK(shell(text).out == "--a|" + name + "|--b|2|");
+}
+
+TEST_CASE("JUnit has no character that XML forbids") {
+    CHECK(contains(render(record_with("a\uFFFEz\uFFFF\uFFFD"), Format::junit),
+                   "a\\ufffez\\uffff\uFFFD"));
 }
 
 }  // namespace gpudiag::test

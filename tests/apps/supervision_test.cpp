@@ -1,26 +1,27 @@
-#include "apps/gpudiag/supervisor/mishaps.hpp"
+#include "apps/gpudiag/supervisor/worker_failure.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/program.hpp"
 
 namespace gpudiag::test {
 
 TEST_CASE("one stuck thread is overdue however busy the others are") {
-    Watch watch;
-    watch.enter({.thread = 1,
-                 .kind = StageKind::device,
-                 .name = "stuck",
-                 .task = "task 7",
-                 .deadline = Seconds(5)});
-    for (int second = 0; second < 6; ++second) {
-        CHECK_FALSE(watch.overdue());
-        watch.enter({.thread = 2,
+    DeadlineTracker deadlines;
+    deadlines.enter({.thread = 1,
                      .kind = StageKind::device,
-                     .name = "busy",
-                     .task = "task 8",
+                     .name = "stuck",
+                     .task = "task 7",
                      .deadline = Seconds(5)});
-        watch.advance(Seconds(1));
+    for (int second = 0; second < 6; ++second) {
+        CHECK_FALSE(deadlines.overdue());
+        deadlines.enter({.thread = 2,
+                         .kind = StageKind::device,
+                         .name = "busy",
+                         .task = "task 8",
+                         .deadline = Seconds(5)});
+        deadlines.advance(Seconds(1));
     }
-    const Result result = mishap::missed_deadline(watch.overdue().value(), watch, 0);
+    const Result result =
+        worker_failure::missed_deadline(deadlines.overdue().value(), deadlines, 0);
     CHECK(result.verdict == Verdict::hang);
     CHECK(result.stage == "stuck");
     CHECK(std::get<Table>(result.details.at(0).content).rows ==
@@ -29,20 +30,21 @@ TEST_CASE("one stuck thread is overdue however busy the others are") {
 }
 
 TEST_CASE("slow CPU work, a slow driver and a shared GPU are never a hang") {
-    Watch watch;
-    watch.enter({.kind = StageKind::host});
-    watch.advance(Seconds(1e6));
-    CHECK_FALSE(watch.overdue());
-    CHECK(mishap::missed_deadline({.stage = {.kind = StageKind::driver}}, watch, 0).verdict ==
-          Verdict::error);
-    const Result shared = mishap::missed_deadline({.stage = {.kind = StageKind::device}}, watch, 2);
+    DeadlineTracker deadlines;
+    deadlines.enter({.kind = StageKind::host});
+    deadlines.advance(Seconds(1e6));
+    CHECK_FALSE(deadlines.overdue());
+    CHECK(worker_failure::missed_deadline({.stage = {.kind = StageKind::driver}}, deadlines, 0)
+              .verdict == Verdict::error);
+    const Result shared =
+        worker_failure::missed_deadline({.stage = {.kind = StageKind::device}}, deadlines, 2);
     CHECK(shared.verdict == Verdict::error);
     CHECK(shared.has_finding(Cause::device_busy));
 }
 
 TEST_CASE("the watchdog's cut is excused only on a GPU that is known to be shared") {
-    const auto verdict = [](Result result, std::optional<unsigned> neighbours) {
-        excuse_slowness(result, neighbours);
+    const auto verdict = [](Result result, std::optional<unsigned> other_processes) {
+        attribute_slowness_to_sharing(result, other_processes);
         return result.verdict;
     };
     const Result cut = result_of({.cause = Cause::watchdog});
@@ -52,12 +54,12 @@ TEST_CASE("the watchdog's cut is excused only on a GPU that is known to be share
 }
 
 TEST_CASE("a crash counts against the card only while the card had work") {
-    Watch watch;
-    watch.enter({.kind = StageKind::host, .name = "comparing"});
-    CHECK(mishap::crash({}, watch).verdict == Verdict::error);
-    watch.enter({.thread = 1, .kind = StageKind::device, .name = "running"});
-    CHECK(mishap::crash({}, watch).verdict == Verdict::fail);
-    CHECK(mishap::crash({.from_outside = true}, watch).verdict == Verdict::error);
+    DeadlineTracker deadlines;
+    deadlines.enter({.kind = StageKind::host, .name = "comparing"});
+    CHECK(worker_failure::crash({}, deadlines).verdict == Verdict::error);
+    deadlines.enter({.thread = 1, .kind = StageKind::device, .name = "running"});
+    CHECK(worker_failure::crash({}, deadlines).verdict == Verdict::fail);
+    CHECK(worker_failure::crash({.from_outside = true}, deadlines).verdict == Verdict::error);
 }
 
 TEST_CASE("each kind of fault gives its verdict and exit code through the real program") {
@@ -68,7 +70,8 @@ TEST_CASE("each kind of fault gives its verdict and exit code through the real p
         {"crash", Verdict::fail, Cause::crash},
         {"hang", Verdict::hang, Cause::hang},
     }));
-    const Ran ran = shell("gpudiag matmul --n 64 -d cpu --json --timeout 1s --inject " + fault);
+    const ShellResult ran =
+        shell("gpudiag matmul --n 64 -d cpu --json --timeout 1s --inject " + fault);
     INFO(ran.out << ran.err);
     CHECK(ran.status == 1);
     const Record record = ran.record();
@@ -85,7 +88,7 @@ TEST_CASE("each kind of fault gives its verdict and exit code through the real p
 
 TEST_CASE("a signal prints what was finished, and then ends the program by that signal") {
     const auto [name, number] = GENERATE(table<std::string, int>({{"INT", 2}, {"TERM", 15}}));
-    const Ran ran = shell(
+    const ShellResult ran = shell(
         "gpudiag matmul --n 64 -d cpu --json --inject hang & worker=$(worker_of $!)\n"
         "kill -" +
         name + " $!; wait $!; status=$?; [ -d /proc/$worker ] && exit 99; exit $status");
@@ -97,7 +100,7 @@ TEST_CASE("a signal prints what was finished, and then ends the program by that 
 }
 
 TEST_CASE("a worker that is killed from outside is an error, and the next job gets a new one") {
-    const Ran ran = shell(
+    const ShellResult ran = shell(
         "gpudiag matmul --n 64 -d cpu --json --timeout 2s --inject hang &\n"
         "kill -KILL $(worker_of $!); wait $!");
     const Record record = ran.record();
@@ -114,7 +117,7 @@ TEST_CASE("a worker dies with its supervisor") {
 
 TEST_CASE("time spent suspended does not count against a deadline") {
     const std::string whom = GENERATE("$worker", "$worker $!");
-    const Ran ran = shell(
+    const ShellResult ran = shell(
         "gpudiag matmul --n 100 --impl kernel --repeat 300 -d cpu --timeout 2s & "
         "worker=$(worker_of $!)\n"
         "sleep 0.05; kill -STOP " +
@@ -124,7 +127,7 @@ TEST_CASE("time spent suspended does not count against a deadline") {
 }
 
 TEST_CASE("each device of a list gets its own results") {
-    const Ran ran = shell("gpudiag matmul --n 40 -d cpu,cpu --json");
+    const ShellResult ran = shell("gpudiag matmul --n 40 -d cpu,cpu --json");
     CHECK(ran.status == 0);
     CHECK(ran.record().results.size() == 4);
 }

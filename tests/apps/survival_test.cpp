@@ -6,7 +6,7 @@
 namespace gpudiag::test {
 
 TEST_CASE("eight copies that append to one file at once leave eight whole records") {
-    const Ran ran = shell(
+    const ShellResult ran = shell(
         "for seed in {1..8}; do gpudiag matmul --n 100 -d cpu --seed $seed --json >>runs & done\n"
         "wait; gpudiag merge runs");
     INFO(ran.out);
@@ -15,7 +15,7 @@ TEST_CASE("eight copies that append to one file at once leave eight whole record
 }
 
 TEST_CASE("a file that cannot be written whole is not written, and the old one stays") {
-    const Ran ran = shell(
+    const ShellResult ran = shell(
         "echo old >r.json; trap '' XFSZ\n"
         "(ulimit -f 1; gpudiag matmul --n 40 -d cpu -o r.json >/dev/null); echo $?; ls -A; cat "
         "r.json");
@@ -24,7 +24,7 @@ TEST_CASE("a file that cannot be written whole is not written, and the old one s
 }
 
 TEST_CASE("a worker that is stopped for good is given up, accuses no one and delays no other") {
-    const Ran ran = shell(
+    const ShellResult ran = shell(
         "gpudiag burn -d cpu,cpu --dtype fp32 --size 1MiB --duration 2s --json &\n"
         "worker=$(worker_of $! | head -1); kill -STOP $worker\n"
         "wait $!; status=$?; [ -d /proc/$worker ] && exit 99; exit $status");
@@ -39,15 +39,18 @@ TEST_CASE("a worker that is stopped for good is given up, accuses no one and del
 
 // AddressSanitizer reserves more addresses than any such limit allows.
 #ifndef __SANITIZE_ADDRESS__
-TEST_CASE("under a cap on host memory a check passes or is an error, and never fails") {
+TEST_CASE("under a cap on host memory a check that fits passes, and one that cannot is an error") {
     // Below 200 MB the packaged program cannot be loaded: OpenBLAS reserves 128 MiB before main.
-    const std::string kib = GENERATE("200000", "400000", "800000", "1600000");
-    const Ran ran =
+    // The product takes 64 MB, and its references several times that.
+    const auto [kib, verdict] = GENERATE(table<std::string, Verdict>(
+        {{"200000", Verdict::error}, {"400000", Verdict::error}, {"3200000", Verdict::pass}}));
+    const ShellResult ran =
         shell("ulimit -v " + kib + "; gpudiag matmul --m 4000 --n 4000 --k 8 -d cpu --json");
     INFO(kib << ran.out << ran.err);
-    CHECK((ran.status == 0 || ran.status == 2));
+    CHECK(ran.status == exit_code(verdict, false));
     for (const Result& result : ran.record().results) {
-        CHECK((result.verdict == Verdict::pass || result.has_finding(Cause::out_of_memory)));
+        CHECK(result.verdict == verdict);
+        CHECK(result.has_finding(Cause::out_of_memory) == (verdict == Verdict::error));
     }
 }
 #endif

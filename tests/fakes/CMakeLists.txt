@@ -9,5 +9,5 @@ endfunction()
 
 add_fake(driver libcuda.so.1)
 add_fake(nvml libnvidia-ml.so.1)
-add_fake(lying_cublas libcublas.so.${CUDAToolkit_VERSION_MAJOR})
-target_link_libraries(fake_lying_cublas PRIVATE CUDA::cublas ${CMAKE_DL_LIBS})
+add_fake(faulty_cublas libcublas.so.${CUDAToolkit_VERSION_MAJOR})
+target_link_libraries(fake_faulty_cublas PRIVATE CUDA::cublas ${CMAKE_DL_LIBS})

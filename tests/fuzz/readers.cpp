@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "checks/files/reader.hpp"
-#include "kernels/base/error.hpp"
+#include "lib/arrays/reader.hpp"
+#include "lib/base/error.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

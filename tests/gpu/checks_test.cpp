@@ -7,26 +7,27 @@ namespace gpudiag::test {
 
 TEST_CASE("on a GPU sqrt-chain passes for every kind of data, around warps and blocks", "[gpu]") {
     require_gpu();
-    Rig rig("0");
+    CommandFixture commands("0");
     for (const char* data : {"index", "random", "special"}) {
         for (const std::size_t n : {1, 31, 32, 33, 255, 256, 257, 1023, 1025, 65537, 300000}) {
             for (const char* arithmetic : {"--dtype fp32", "--dtype fp64", "--fast-math"}) {
-                rig.expect_pass(fmt::format("sqrt-chain --n {} --data {} {}", n, data, arithmetic));
+                commands.expect_pass(
+                    fmt::format("sqrt-chain --n {} --data {} {}", n, data, arithmetic));
             }
         }
     }
     for (const char* launch : {"--block-size 4", "--block-size 1024 --dtype fp64",
                                "--block-size 33 --n 4e6", "--grid 2147483647"}) {
-        rig.expect_pass(fmt::format("sqrt-chain {}", launch));
+        commands.expect_pass(fmt::format("sqrt-chain {}", launch));
     }
 }
 
 TEST_CASE("on a GPU the root of every float is right, and so is a size past 2^32", "[gpu]") {
     require_gpu();
-    Rig rig("0");
+    CommandFixture commands("0");
     for (const char* options :
          {"--exhaustive", "--exhaustive --fast-math", "--n 4294967297 --depth 1"}) {
-        const Result result = rig.run_one(fmt::format("sqrt-chain {}", options));
+        const Result result = commands.run_one(fmt::format("sqrt-chain {}", options));
         INFO(describe(result));
         CHECK((result.verdict == Verdict::pass && result.compared >= std::size_t{1} << 32U));
     }
@@ -34,32 +35,32 @@ TEST_CASE("on a GPU the root of every float is right, and so is a size past 2^32
 
 TEST_CASE("on a GPU knn passes for every kind of data, around warps and blocks", "[gpu]") {
     require_gpu();
-    Rig rig("0");
+    CommandFixture commands("0");
     for (const std::string_view data : knn::data_names) {
         for (const char* size :
              {"--n 2 --k 1", "--n 31 --k 30", "--n 32 --k 5 --dim 1", "--n 33 --k 32",
               "--n 127 --k 33 --dim 3", "--n 128 --k 127", "--n 129 --k 128 --dim 9",
               "--n 1025 --k 256", "--n 2001 --k 64 --dim 128"}) {
             for (const std::string_view impl : knn::impl_names) {
-                rig.expect_pass(fmt::format("knn {} --data {} --impl {}", size, data, impl));
+                commands.expect_pass(fmt::format("knn {} --data {} --impl {}", size, data, impl));
             }
         }
         for (const char* size : {"--n 2049 --k 2048", "--n 9001 --k 2048", "--n 9001 --k 513",
                                  "--n 20011 --k 170", "--n 20011 --k 1"}) {
-            rig.expect_pass(fmt::format("knn {} --data {}", size, data));
+            commands.expect_pass(fmt::format("knn {} --data {}", size, data));
         }
     }
-    CHECK(rig.run_one("knn --n 1000 --k 100 -v").metric("watchdog_n") > 1000);
+    CHECK(commands.run_one("knn --n 1000 --k 100 -v").metric("watchdog_n") > 1000);
 }
 
 TEST_CASE("on a GPU svd is right for every algorithm, type, shape and kind of data", "[gpu]") {
     require_gpu();
-    Rig rig("0");
+    CommandFixture commands("0");
     for (const std::string_view data : svd::data_names) {
         for (const char* type : {"fp32", "fp64", "complex64", "complex128"}) {
             for (const char* shape :
                  {"--m 1 --n 1", "--m 700 --n 33", "--m 31 --n 300", "--m 65 --n 65"}) {
-                for (const Result& result : rig.run(
+                for (const Result& result : commands.run(
                          fmt::format("svd --algo all --tasks 2 --threads 2 --data {} --dtype {} {}",
                                      data, type, shape))) {
                     INFO(describe(result));
@@ -71,25 +72,27 @@ TEST_CASE("on a GPU svd is right for every algorithm, type, shape and kind of da
             }
         }
     }
-    rig.expect_pass(
+    commands.expect_pass(
         "svd --m 500 --n 60 --algo all --threads 9 --tasks 60 --handles 2 --alloc once");
-    CHECK(rig.run_one("svd --m 500 --n 60 --algo gesvda --data rank-one").verdict == Verdict::warn);
+    CHECK(commands.run_one("svd --m 500 --n 60 --algo gesvda --data rank-one").verdict ==
+          Verdict::warn);
 }
 
 TEST_CASE("on a GPU twenty threads get right factors, task after task", "[gpu]") {
     require_gpu();
-    const Result result = Rig("0").run_one("svd --threads 20 --tasks 300");
+    require_free_gpu_memory(12);
+    const Result result = CommandFixture("0").run_one("svd --threads 20 --tasks 300");
     INFO(describe(result));
-    CHECK((result.verdict == Verdict::pass || result.has_finding(Cause::out_of_memory)));
+    CHECK(result.verdict == Verdict::pass);
 }
 
 TEST_CASE("on a GPU every check names each planted fault", "[gpu]") {
     require_gpu();
-    Rig rig("0");
+    CommandFixture commands("0");
     for (const char* command : {"sqrt-chain", "sqrt-chain --dtype fp64 --data random",
                                 "knn --n 5001 --k 50", "svd --m 2000 --n 100 --algo all",
                                 "idle-latency --cycles 60 --interval 1ms --idle 20ms"}) {
-        rig.expect_all_caught(command);
+        commands.expect_all_caught(command);
     }
 }
 
@@ -105,12 +108,12 @@ TEST_CASE("on a GPU idle-latency checks every sum, in each of its modes", "[gpu]
 
 TEST_CASE("on a GPU a user's own inputs are run and verified", "[gpu]") {
     require_gpu();
-    const Folder folder;
+    const TempFolder folder;
     folder.write("x.npy", npy_of(random_floats(1, 4900), {70, 70}));
     for (const char* command :
          {"matmul --a x.npy --b x.npy --dtype all", "sqrt-chain --input x.npy",
           "knn --points x.npy --k 9", "svd --a x.npy"}) {
-        const Ran ran = shell(fmt::format("gpudiag {}", command), folder);
+        const ShellResult ran = shell(fmt::format("gpudiag {}", command), folder);
         INFO(ran.out << ran.err);
         CHECK(ran.status == 0);
     }

@@ -2,8 +2,8 @@
 
 #include "kernels/runtime/gpus.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/command_fixture.hpp"
 #include "tests/support/program.hpp"
-#include "tests/support/rig.hpp"
 
 namespace gpudiag::test {
 namespace {
@@ -51,40 +51,40 @@ TEST_CASE("short work is one launch, unless its plan is shifted") {
 }
 
 TEST_CASE("a write on either side of a buffer is found, with its reach") {
-    Bench bench;
-    const auto buffer = bench.device.allocate<std::uint8_t>("odd", 1001);
-    CHECK(bench.device.inspect_guards().empty());
+    DeviceFixture fixture;
+    const auto buffer = fixture.device.allocate<std::uint8_t>("odd", 1001);
+    CHECK(fixture.device.inspect_guards().empty());
 
     buffer.data()[1001 + 9] = 0;
     *(buffer.data() - 3) = 0;
-    const auto breaches = bench.device.inspect_guards();
-    REQUIRE(breaches.size() == 2);
-    CHECK((!breaches[0].after && breaches[0].reach_bytes == 3));
-    CHECK((breaches[1].after && breaches[1].reach_bytes == 10 && breaches[1].bytes == 1));
-    CHECK(breaches[1].buffer == "odd");
+    const auto violations = fixture.device.inspect_guards();
+    REQUIRE(violations.size() == 2);
+    CHECK((!violations[0].after && violations[0].reach_bytes == 3));
+    CHECK((violations[1].after && violations[1].reach_bytes == 10 && violations[1].bytes == 1));
+    CHECK(violations[1].buffer == "odd");
 }
 
 TEST_CASE("what the host held before a short copy cannot pass for the result") {
-    Bench bench(Fault{.kind = FaultKind::short_copy});
+    DeviceFixture fixture(Fault{.kind = FaultKind::short_copy});
     std::vector<float> values(100, 1);
-    const auto buffer = bench.device.allocate<float>("x", values.size());
-    bench.device.upload<float>(buffer, values);
-    bench.device.collect<float>(values, buffer);
+    const auto buffer = fixture.device.allocate<float>("x", values.size());
+    fixture.device.upload<float>(buffer, values);
+    fixture.device.collect<float>(values, buffer);
     CHECK(std::ranges::count(values, 1) == 25);
     CHECK(bits_of(values[25]) == poison_word);
 }
 
 TEST_CASE("a copy that is longer than its buffer is refused") {
-    Bench bench;
-    const auto buffer = bench.device.allocate<float>("x", 3);
-    CHECK_THROWS_AS(bench.device.upload<float>(buffer, std::vector<float>(4)), std::logic_error);
+    DeviceFixture fixture;
+    const auto buffer = fixture.device.allocate<float>("x", 3);
+    CHECK_THROWS_AS(fixture.device.upload<float>(buffer, std::vector<float>(4)), std::logic_error);
 }
 
 TEST_CASE("only the device's own work is held to the user's timeout") {
     RecordedProgress progress;
-    Tracker tracker(progress, 0, Seconds(1));
-    tracker.in_driver("compiling", [] {});
-    tracker.on_device("running", Seconds(100), [] {});
+    StageReporter stages(progress, 0, Seconds(1));
+    stages.in_driver("compiling", [] {});
+    stages.on_device("running", Seconds(100), [] {});
     REQUIRE(progress.stages.size() == 4);
     CHECK(progress.stages[0].deadline == driver_deadline);
     CHECK(progress.stages[1].kind == StageKind::host);
@@ -115,7 +115,7 @@ TEST_CASE("libraries are looked for in a toolkit, an environment and NVIDIA's wh
     for (const char* place : {"libcublas.so.12", "lib64/libcublas.so.13", "lib/libcublas.so.12",
                               "nvidia/cublas/lib/libcublas.so.12",
                               "lib/python3.12/site-packages/nvidia/cu13/lib/libcublas.so.13"}) {
-        const Folder folder;
+        const TempFolder folder;
         const std::string file = folder.write(place, "");
         CHECK(std::ranges::count(library_candidates(Library::cublas, gpu, folder.path()), file) ==
               1);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "checks/core/random.hpp"
+#include "lib/base/random.hpp"
 #include "tests/support/catch.hpp"
 
 namespace gpudiag::matmul {

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "checks/core/random.hpp"
-#include "checks/files/reader.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/arrays/reader.hpp"
+#include "lib/base/random.hpp"
+#include "lib/base/text.hpp"
 #include "tests/support/catch.hpp"
 
 namespace gpudiag::test {
@@ -56,23 +56,23 @@ std::vector<float> random_floats(std::uint64_t seed, std::size_t count) {
     return values;
 }
 
-std::vector<Result> Desk::run_all(const std::string& command) const {
+std::vector<Result> FileFixture::run_all(const std::string& command) const {
     std::string full;
     for (const std::string_view word : split(command, ' ')) {
         full.append(full.empty() ? "" : " ")
             .append(word.starts_with('@') ? (folder_.path() / word.substr(1)).string()
                                           : std::string(word));
     }
-    return Rig().run(full);
+    return CommandFixture().run(full);
 }
 
-std::string Desk::outcome(const std::string& command) const {
+std::string FileFixture::outcome(const std::string& command) const {
     const Result result = run(command);
     UNSCOPED_INFO(describe(result));
     return fmt::format("{}{}{}", name_of(result.verdict), result.findings.empty() ? "" : " ",
                        result.findings.empty() ? "" : name_of(result.findings.front().cause));
 }
 
-std::string samples_folder() { return GPUDIAG_SAMPLES; }
+std::string samples_folder() { return source_folder() / "tests/samples"; }
 
 }  // namespace gpudiag::test

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "checks/files/array.hpp"
+#include "lib/arrays/array.hpp"
+#include "tests/support/command_fixture.hpp"
 #include "tests/support/program.hpp"
-#include "tests/support/rig.hpp"
 
 namespace gpudiag::test {
 
@@ -46,7 +46,7 @@ std::string refusal(std::string_view content, const ReadHints& hints = {},
 std::vector<float> random_floats(std::uint64_t seed, std::size_t count);
 
 /// Files in a folder of their own, and commands that are run on them in this process.
-class Desk {
+class FileFixture {
 public:
     void put(const std::string& name, std::string_view content) const {
         folder_.write(name, content);
@@ -60,7 +60,7 @@ public:
     [[nodiscard]] std::string outcome(const std::string& command) const;
 
 private:
-    Folder folder_;
+    TempFolder folder_;
 };
 
 /// The folder of sample arrays.

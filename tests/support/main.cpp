@@ -5,7 +5,7 @@
 #include <catch2/catch.hpp>
 #endif
 
-#include "apps/gpudiag/posix/blas_threads.hpp"
+#include "lib/platform/blas_threads.hpp"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     gpudiag::take_back_cores();

@@ -8,45 +8,49 @@
 #include <iterator>
 #include <random>
 
-#include "checks/core/serialise.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
+#include "lib/record/serialise.hpp"
 
 namespace gpudiag::test {
 
 namespace fs = std::filesystem;
 
-Folder::Folder()
+TempFolder::TempFolder()
     : path_(fs::temp_directory_path() /
             fmt::format("gpudiag-test-{:08x}", std::random_device()())) {
     fs::create_directory(path_);
 }
 
-Folder::~Folder() {
+TempFolder::~TempFolder() {
     std::error_code ignored;
     fs::remove_all(path_, ignored);
 }
 
-std::string Folder::read(const std::string& name) const {
-    std::ifstream in(path_ / name, std::ios::binary);
+std::string TempFolder::read(const std::string& name) const { return content_of(path_ / name); }
+
+std::string content_of(const fs::path& file) {
+    std::ifstream in(file, std::ios::binary);
     return {std::istreambuf_iterator<char>(in), {}};
 }
 
-std::string Folder::write(const std::string& name, std::string_view content) const {
+std::string TempFolder::write(const std::string& name, std::string_view content) const {
     fs::create_directories((path_ / name).parent_path());
     std::ofstream(path_ / name, std::ios::binary) << content;
     return path_ / name;
 }
 
-Record Ran::record() const { return parse_record(out); }
+fs::path source_folder() { return GPUDIAG_SOURCE; }
 
-Ran shell(const std::string& script, const Folder& folder) {
+Record ShellResult::record() const { return parse_record(out); }
+
+ShellResult shell(const std::string& script, const TempFolder& folder) {
     constexpr std::string_view helpers = R"(
         ulimit -c 0
         worker_of() {
             until grep -lsE "^PPid:\s+$1$" /proc/[0-9]*/status | cut -d/ -f3 | grep .; do sleep 0.02; done
         }
     )";
-    const Folder own;
+    const TempFolder own;
     const std::string file = own.write("script", std::string(helpers) + script + "\nexit $?\n");
     // The tests are built beside the program.
     const std::string programs = fs::read_symlink("/proc/self/exe").parent_path();

@@ -4,17 +4,17 @@
 #include <string>
 #include <string_view>
 
-#include "checks/core/result.hpp"
+#include "lib/record/result.hpp"
 
 namespace gpudiag::test {
 
 /// A folder that is removed with this object.
-class Folder {
+class TempFolder {
 public:
-    Folder();
-    Folder(const Folder&) = delete;
-    Folder& operator=(const Folder&) = delete;
-    ~Folder();
+    TempFolder();
+    TempFolder(const TempFolder&) = delete;
+    TempFolder& operator=(const TempFolder&) = delete;
+    ~TempFolder();
 
     [[nodiscard]] const std::filesystem::path& path() const { return path_; }
     [[nodiscard]] std::string read(const std::string& name) const;
@@ -27,7 +27,12 @@ private:
     std::filesystem::path path_;
 };
 
-struct Ran {
+/// The checkout that the tests were built from.
+std::filesystem::path source_folder();
+
+std::string content_of(const std::filesystem::path& file);
+
+struct ShellResult {
     int status = 0;  ///< As the shell gives it: 128 + N after signal N.
     std::string out;
     std::string err;
@@ -37,6 +42,6 @@ struct Ran {
 
 /// Runs a bash script in the folder, with the real program on PATH. `worker_of PID` prints the
 /// worker of that supervisor once it has one, and $FAKES is the folder of tests/fakes' libraries.
-Ran shell(const std::string& script, const Folder& folder = {});
+ShellResult shell(const std::string& script, const TempFolder& folder = {});
 
 }  // namespace gpudiag::test

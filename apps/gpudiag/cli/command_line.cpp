@@ -7,15 +7,35 @@
 #include <sstream>
 
 #include "apps/gpudiag/build_facts.hpp"
-#include "apps/gpudiag/cli/commands.hpp"
 #include "apps/gpudiag/cli/manual.hpp"
+#include "apps/gpudiag/cli/suggestion.hpp"
+#include "apps/gpudiag/commands/registry.hpp"
 #include "apps/gpudiag/render/layout.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag {
 namespace {
 
 constexpr const char* shared_group = "Shared options";
+
+constexpr const char* by_symptom =
+    R"(gpudiag: is it my GPU, my set-up, the library, my code, or only rounding?
+
+Start from what you see:
+  My numbers are wrong
+      gpudiag compare cpu.npy gpu.npy   says why your two arrays differ
+      gpudiag matmul                    shows whether this GPU multiplies right
+  It hangs
+      gpudiag report                    runs every check under a deadline
+      gpudiag svd --threads 20          calls cuSOLVER from many threads
+  It is slow after a pause
+      gpudiag idle-latency              finds the slow phase, and what cures it
+  Is this card good?
+      gpudiag report                    takes seconds, and is ready to paste
+      gpudiag burn --duration 10m       checks every result under full load
+  CUDA does not start
+      gpudiag info                      says what is installed, and what is not
+)";
 
 /// "-d, --device LIST"
 std::string usage_of(const CLI::Option& option) {
@@ -71,11 +91,11 @@ void add_parameter(CLI::App& command, const Parameter& parameter, Arguments& arg
             "--" + parameter.name, [store] { store("true"); }, parameter.help);
         return;
     }
-    const std::string fallback =
-        parameter.follows.empty() ? parameter.fallback : "--" + parameter.follows;
+    const std::string default_text =
+        parameter.default_from.empty() ? parameter.default_text : "--" + parameter.default_from;
     add_value(command, (parameter.positional ? "" : "--") + parameter.name, parameter.placeholder,
-              fallback.empty() ? parameter.help
-                               : fmt::format("{} (default {})", parameter.help, fallback),
+              default_text.empty() ? parameter.help
+                                   : fmt::format("{} (default {})", parameter.help, default_text),
               store)
         ->required(parameter.positional);
 }
@@ -88,7 +108,8 @@ public:
 
     void for_devices(const std::string& default_device) const {
         value("-d,--device", "LIST",
-              "Indexes, UUIDs or PCI addresses with commas; all; or cpu for the control (default " +
+              "Indexes, UUIDs or PCI addresses with commas; all; or cpu for the CPU back end "
+              "(default " +
                   default_device + ")",
               options_->device);
         value("--expect-gpus", "N", "Fail if CUDA sees fewer GPUs", options_->expect_gpus);
@@ -180,6 +201,39 @@ std::string no_such_option(const CLI::App& command, std::string_view word) {
                        meant ? "did you mean --" + *meant + "?" : "see --help");
 }
 
+std::string no_such_command(const std::vector<Command>& commands, std::string_view word) {
+    std::vector<std::string> names{"help", "version"};
+    std::ranges::transform(commands, std::back_inserter(names), &Command::name);
+    const auto meant = meant_by(word, names);
+    return fmt::format("'{}' is not a command: {}", word,
+                       meant ? "did you mean " + *meant + "?" : "see gpudiag --help");
+}
+
+bool takes_a_value(const CLI::App& app, const std::string& word) {
+    return word.starts_with('-') &&
+           !app.get_subcommands([&](const CLI::App* command) {
+                   const CLI::Option* const option = command->get_option_no_throw(word);
+                   return option != nullptr && option->get_items_expected_max() > 0;
+               })
+                .empty();
+}
+
+/// The words with the command first, wherever it stood among the options, and with `help` and
+/// `version` spelled as options.
+std::vector<std::string> command_first(const CLI::App& app, std::vector<std::string> words) {
+    if (!words.empty() && (words.front() == "help" || words.front() == "version")) {
+        words.front().insert(0, "--");
+    }
+    for (auto word = words.begin(); word != words.end(); ++word) {
+        if (!word->starts_with('-') &&
+            (word == words.begin() || !takes_a_value(app, *std::prev(word)))) {
+            std::rotate(words.begin(), word, std::next(word));
+            break;
+        }
+    }
+    return words;
+}
+
 std::string manual_of(const CLI::App& app, const std::vector<Command>& commands) {
     std::vector<CommandHelp> pages;
     std::vector<OptionHelp> shared;
@@ -205,7 +259,7 @@ std::string manual_of(const CLI::App& app, const std::vector<Command>& commands)
 }  // namespace
 
 std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> arguments) {
-    CLI::App app("Is it my GPU, my set-up, the library, my code, or only rounding?", "gpudiag");
+    CLI::App app(by_symptom, "gpudiag");
     app.formatter(std::make_shared<HelpFormatter>());
     app.set_version_flag("--version", version_text());
     app.require_subcommand(0, 1);
@@ -222,24 +276,32 @@ std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> 
     app.add_flag("--man", wants_manual)->group("");
     app.footer(
         "Exit codes: 0 right, 1 wrong or hung, 2 could not judge.\n"
-        "For a command's options: gpudiag COMMAND --help\n");
+        "For a command's options: gpudiag help COMMAND\n");
+    if (arguments.empty()) {
+        return Reply{.text = app.help(), .was_asked_for = false};
+    }
+
+    const std::vector<std::string> words = command_first(app, {arguments.begin(), arguments.end()});
+    if (!words.front().starts_with('-') &&
+        std::ranges::count(commands, words.front(), &Command::name) == 0) {
+        throw UsageError(no_such_command(commands, words.front()));
+    }
 
     const auto chosen = [&]() -> const Command& {
         return *std::ranges::find(commands, app.get_subcommands().at(0)->get_name(),
                                   &Command::name);
     };
     try {
-        app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+        app.parse(std::vector(words.rbegin(), words.rend()));
     } catch (const CLI::Success& request) {
         std::ostringstream text;
         app.exit(request, text, text);
         return Reply{text.str()};
     } catch (const CLI::ExtrasError&) {
         const std::string extra = app.remaining(true).empty() ? "" : app.remaining(true).front();
-        throw UsageError(
-            app.get_subcommands().empty()
-                ? fmt::format("'{}' is not a command: {}", extra, suggestion_for(extra))
-                : no_such_option(*app.get_subcommands().front(), extra));
+        throw UsageError(app.get_subcommands().empty()
+                             ? fmt::format("'{}' needs a command: see gpudiag --help", extra)
+                             : no_such_option(*app.get_subcommands().front(), extra));
     } catch (const CLI::RequiredError&) {
         throw UsageError("too few files are named; for example: " + chosen().examples.front());
     } catch (const CLI::ParseError& error) {
@@ -249,7 +311,7 @@ std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> 
         return Reply{manual_of(app, commands)};
     }
     if (app.get_subcommands().empty()) {
-        throw UsageError(fmt::format("name a command: {}; or see --help", suggestion_for("")));
+        throw UsageError("name a command: see gpudiag --help");
     }
     const Command& command = chosen();
     if (!options.device && !command.default_device.empty()) {

@@ -4,13 +4,14 @@
 #include <string>
 #include <variant>
 
-#include "apps/gpudiag/cli/invocation.hpp"
+#include "apps/gpudiag/commands/invocation.hpp"
 
 namespace gpudiag {
 
 /// The answer to --help or --version.
 struct Reply {
     std::string text;
+    bool was_asked_for = true;  ///< Not so the help that the bare name gets, which is no success.
 };
 
 /// `arguments` are those after the program's name. Throws `UsageError`.

@@ -37,7 +37,8 @@ gpudiag \- find out whether a GPU computes rightly, and if not, why
 .I COMMAND
 .RI [ OPTION ]...
 .SH DESCRIPTION
-Each check runs real CUDA work, compares all of it with the CPU, and gives a verdict with its reason.
+Each check runs real CUDA work, verifies every value of it, and gives a verdict with its reason.
+Most compare with the CPU; burn and memory compare on the GPU, with values known beforehand.
 A pass says that this workload was right, not that the GPU is healthy.
 gpudiag needs no root, changes no setting of the GPU, and opens no network connection.
 .SH COMMANDS

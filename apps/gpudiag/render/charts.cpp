@@ -7,8 +7,8 @@
 #include <span>
 
 #include "apps/gpudiag/render/layout.hpp"
-#include "kernels/base/range.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/range.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag {
 namespace {

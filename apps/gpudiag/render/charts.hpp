@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "checks/core/detail.hpp"
+#include "lib/record/detail.hpp"
 
 /// Details that are pictures, as lines for a terminal.
 namespace gpudiag {

@@ -2,7 +2,7 @@
 
 #include "apps/gpudiag/render/formats.hpp"
 #include "apps/gpudiag/render/phrases.hpp"
-#include "checks/core/serialise.hpp"
+#include "lib/record/serialise.hpp"
 
 namespace gpudiag {
 namespace {
@@ -26,7 +26,7 @@ std::string render_csv(const Record& record) {
         const Finding* const first = result.findings.empty() ? nullptr : &result.findings.front();
         text += fmt::format(
             "{},{},{},{},{},{},{},{},{},{},{},{:.3f},{},{},{}\r\n", field(record.started),
-            field(result.check), field(result.case_name), device_label(result.device),
+            field(result.check), field(result.case_name), device_key(result.device),
             field(result.device.name), field(short_id(result.device)), name_of(result.verdict),
             first != nullptr ? name_of(first->cause) : "",
             first != nullptr ? name_of(first->suspect) : "", result.compared, result.mismatches,

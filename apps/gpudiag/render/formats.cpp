@@ -1,6 +1,6 @@
 #include "apps/gpudiag/render/formats.hpp"
 
-#include "checks/core/serialise.hpp"
+#include "lib/record/serialise.hpp"
 
 namespace gpudiag {
 

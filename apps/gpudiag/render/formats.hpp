@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "checks/core/result.hpp"
+#include "lib/record/result.hpp"
 
 namespace gpudiag {
 

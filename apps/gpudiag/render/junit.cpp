@@ -26,7 +26,7 @@ std::string test_case(const Result& result) {
     return fmt::format(
         "    <testcase classname=\"{0}\" name=\"{1} on {2}{3}\" time=\"{4:.3f}\">\n"
         "      <{5}{6}>{7}</{5}>\n    </testcase>\n",
-        xml_text(result.check), xml_text(result.case_name), device_label(result.device),
+        xml_text(result.check), xml_text(result.case_name), device_key(result.device),
         result.injected ? " (injected " + xml_text(*result.injected) + ")" : "",
         result.seconds.count(), element_for(result.verdict), message, body);
 }

@@ -5,7 +5,7 @@
 
 #include "apps/gpudiag/render/charts.hpp"
 #include "apps/gpudiag/render/phrases.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag {
 namespace {
@@ -91,18 +91,13 @@ std::string wrapped_command(std::string_view command, std::size_t taken) {
     if (taken + width_of(safe) <= screen_width) {
         return safe + "\n";
     }
-    // A break goes before an option, and never inside quotes.
+    // A break goes before an option, and never at a space that belongs to a word.
     std::vector<std::string> pieces;
-    bool quoted = false;
     for (const std::string_view word : split(safe, ' ')) {
-        if (pieces.empty() || (!quoted && word.starts_with("--"))) {
+        if (pieces.empty() || (word.starts_with("--") && !pieces.back().ends_with('\\'))) {
             pieces.emplace_back(word);
         } else {
             pieces.back().append(" ").append(word);
-        }
-        for (char previous = ' '; const char c : word) {
-            quoted = c == '\'' && (quoted || previous != '\\') ? !quoted : quoted;
-            previous = c;
         }
     }
     return fill_lines(pieces, taken, 2, screen_width - 2, " \\\n");

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "checks/core/detail.hpp"
+#include "lib/record/detail.hpp"
 
 /// Text in columns, for a terminal. All of it makes its text `printable`.
 namespace gpudiag {

@@ -5,7 +5,7 @@
 #include "apps/gpudiag/render/formats.hpp"
 #include "apps/gpudiag/render/layout.hpp"
 #include "apps/gpudiag/render/phrases.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag {
 namespace {
@@ -35,7 +35,7 @@ std::string results_table(std::span<const Result> results, View view) {
     for (const Result& result : results) {
         const bool has_case = view != View::fleet && result.case_name != result.check;
         table += fmt::format(
-            "| {}{} | {}{} | {} | {} |\n", shout(result.verdict),
+            "| {}{} | {}{} | {} | {} |\n", verdict_label(result.verdict),
             result.injected ? " (injected " + escaped(*result.injected) + ")" : "",
             escaped(result.title), has_case ? ": " + escaped(result.case_name) : "",
             view == View::fleet ? escaped(result.case_name) : device_label(result.device),
@@ -47,7 +47,7 @@ std::string results_table(std::span<const Result> results, View view) {
 std::string findings(const Record& record, View view) {
     std::string text;
     for (const auto& [result, finding] : explanations_of(record, view)) {
-        text += fmt::format("\n**{}: {}**\n\n{}\n", escaped(subject_of(*result)),
+        text += fmt::format("\n**{}: {}**\n\n{}\n", escaped(subject_of(*result, view)),
                             cause_phrase(*finding), escaped(finding->evidence));
         if (!finding->advice.empty()) {
             text += fmt::format("\nTry: {}\n", escaped(finding->advice));
@@ -77,7 +77,7 @@ std::string details(std::span<const Result> results, bool of_setup) {
 
 std::string render_markdown(const Record& record, View view) {
     std::string text =
-        fmt::format("### gpudiag: {} {}\n", shout(record.verdict), closing_words(record));
+        fmt::format("### gpudiag: {} {}\n", verdict_label(record.verdict), closing_words(record));
     for (const auto& paragraphs : {record.conclusion, overrides_of(record)}) {
         for (const std::string& paragraph : paragraphs) {
             text += fmt::format("\n{}\n", escaped(paragraph));

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cctype>
 
-#include "apps/gpudiag/posix/system.hpp"
-#include "checks/core/serialise.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
+#include "lib/monitor/cuda_variables.hpp"
+#include "lib/record/serialise.hpp"
 
 namespace gpudiag {
 
-std::string shout(Verdict verdict) {
+std::string verdict_label(Verdict verdict) {
     std::string name(name_of(verdict));
     std::ranges::transform(name, name.begin(),
                            [](char c) { return static_cast<char>(std::toupper(c)); });
@@ -52,7 +52,8 @@ std::vector<Result> folded(std::span<const Result> results) {
         const bool passed = result.verdict == Verdict::pass;
         const auto alike = [&](const Result& other) {
             return other.verdict == result.verdict && other.check == result.check &&
-                   other.device == result.device && (passed || other.summary == result.summary);
+                   other.device == result.device && other.skip_reason == result.skip_reason &&
+                   (passed || result.skip_reason || other.findings == result.findings);
         };
         if (result.verdict > Verdict::pass) {
             rows.push_back(result);
@@ -71,20 +72,24 @@ std::vector<Result> folded(std::span<const Result> results) {
 
 std::string device_label(const DeviceId& device) {
     switch (device.kind) {
-        case DeviceKind::cpu: return "CPU control";
+        case DeviceKind::cpu: return "CPU back end";
         case DeviceKind::file: return "your files";
         default: return device.index ? fmt::format("GPU {}", *device.index) : "GPU";
     }
 }
 
-std::string subject_of(const Result& result) {
-    return result.check == "merge" ? result.case_name
-                                   : case_label(result) + " on " + device_label(result.device);
+std::string device_key(const DeviceId& device) {
+    return device.kind == DeviceKind::cpu ? std::string(cpu_device_name) : device_label(device);
+}
+
+std::string subject_of(const Result& result, View view) {
+    return view == View::fleet ? result.case_name
+                               : case_label(result) + " on " + device_label(result.device);
 }
 
 std::string device_heading(const DeviceId& device) {
     if (device.kind == DeviceKind::cpu) {
-        return "CPU control: CPU code in the GPU's place. This says nothing about any GPU.";
+        return "CPU back end: CPU code in the GPU's place. This says nothing about any GPU.";
     }
     if (device.kind == DeviceKind::file) {
         return "Your own files: nothing ran on a GPU.";
@@ -118,7 +123,7 @@ std::string closing_words(const Record& record) {
     const auto injected = [](const Result& result) { return result.injected.has_value(); };
     return fmt::format(
         "in {}{}{}", duration_text(record.seconds),
-        std::ranges::all_of(record.results, on_cpu) ? ", on the CPU control" : "",
+        std::ranges::all_of(record.results, on_cpu) ? ", on the CPU back end" : "",
         std::ranges::any_of(record.results, injected) ? ", with an injected fault" : "");
 }
 
@@ -165,6 +170,9 @@ std::string printable(std::string_view text) {
         if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // U+0080 to U+009F are controls too.
             shown += fmt::format("\\x{:02x}", next);
             ++i;
+        } else if (text.substr(i, 3) == "\uFFFE" || text.substr(i, 3) == "\uFFFF") {
+            shown += text[i + 2] == '\xbe' ? "\\ufffe" : "\\uffff";
+            i += 2;
         } else if (byte < 0x20 || byte == 0x7f) {
             shown += fmt::format("\\x{:02x}", byte);
         } else {

@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "apps/gpudiag/render/formats.hpp"
-#include "checks/core/result.hpp"
+#include "lib/record/result.hpp"
 
 /// The words that all formats for people share.
 namespace gpudiag {
 
 /// PASS
-std::string shout(Verdict verdict);
+std::string verdict_label(Verdict verdict);
 
 /// "gpudiag 0.1.0", "Ubuntu 24.04", "driver 580.159", …
 std::vector<std::string> software_of(const Record& record);
@@ -23,13 +23,16 @@ std::vector<std::string> overrides_of(const Record& record);
 /// Those have no details.
 std::vector<Result> folded(std::span<const Result> results);
 
-/// "GPU 0", "CPU control" or "your files"
+/// "GPU 0", "CPU back end" or "your files"
 std::string device_label(const DeviceId& device);
 
-/// "matmul cublas fp32 on GPU 0". A row of `merge` has its place in its name.
-std::string subject_of(const Result& result);
+/// The same as scripts read it in CSV and JUnit, where the CPU back end has its name in records.
+std::string device_key(const DeviceId& device);
 
-/// The label, with the model and id of a card or with what the control is worth.
+/// "matmul cublas fp32 on GPU 0". A row of `merge` has its place in its name.
+std::string subject_of(const Result& result, View view);
+
+/// The label, with the model and id of a card or with what the CPU back end is worth.
 std::string device_heading(const DeviceId& device);
 
 /// "the program, not the GPU (short-copy)"
@@ -47,7 +50,8 @@ struct Explanation {
 /// The findings worth telling, from the worst result down, with each cause once for a device.
 std::vector<Explanation> explanations_of(const Record& record, View view);
 
-/// The text with control characters written as \xNN, so that it cannot steer a terminal.
+/// The text with control characters written as \xNN, so that it cannot steer a terminal. So
+/// are U+FFFE and U+FFFF, which XML forbids.
 std::string printable(std::string_view text);
 
 /// Printable, and with nothing that XML would take for markup.

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <iostream>
 
-#include "apps/gpudiag/posix/system.hpp"
 #include "apps/gpudiag/render/phrases.hpp"
+#include "lib/platform/system.hpp"
 
 namespace gpudiag {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "apps/gpudiag/supervisor/supervisor.hpp"
-#include "kernels/base/time.hpp"
+#include "lib/base/time.hpp"
 
 namespace gpudiag {
 

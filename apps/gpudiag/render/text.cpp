@@ -1,4 +1,4 @@
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -15,9 +15,9 @@ namespace {
 
 constexpr std::size_t detail_indent = 8;
 
-std::string painted(Verdict verdict, std::size_t width, TextStyle style) {
+std::string coloured(Verdict verdict, std::size_t width, TextStyle style) {
     constexpr std::array<int, verdict_names.size()> colours{36, 32, 33, 35, 31, 31};
-    std::string word = padded(shout(verdict), width);
+    std::string word = padded(verdict_label(verdict), width);
     if (!style.colour) {
         return word;
     }
@@ -72,7 +72,7 @@ std::string rows_text(std::span<const Result> group, TextStyle style,
     std::string text;
     for (const Result& result : group) {
         const std::string label = label_of(result);
-        text += fmt::format("  {}  {}{}", painted(result.verdict, verdict_width, style),
+        text += fmt::format("  {}  {}{}", coloured(result.verdict, verdict_width, style),
                             width_of(label) <= widest_label
                                 ? padded(label, label_width)
                                 : wrapped(label, margin, margin) + padded("", taken),
@@ -175,11 +175,14 @@ std::string explanations_text(const Record& record, View view) {
 std::string quiet_text(const Record& record, TextStyle style) {
     std::string text;
     for (const Result& result : record.results) {
+        // The summary of an error says what could not be done, and only its finding says why.
+        const bool has_reason = result.verdict == Verdict::error && !result.findings.empty();
         text += fmt::format(
-            "{} {}\n", painted(result.verdict, 5, style),
-            printable(fmt::format("{}{}: {}", subject_of(result),
+            "{} {}\n", coloured(result.verdict, 5, style),
+            printable(fmt::format("{}{}: {}{}", subject_of(result, style.view),
                                   result.injected ? " (INJECTED " + *result.injected + ")" : "",
-                                  result.summary)));
+                                  result.summary,
+                                  has_reason ? ". " + result.findings.front().evidence : "")));
     }
     return text;
 }
@@ -204,7 +207,7 @@ std::string render_text(const Record& record, TextStyle style) {
         }
     }
     return text +
-           fmt::format("\n{} {}\n", painted(record.verdict, 0, style), closing_words(record));
+           fmt::format("\n{} {}\n", coloured(record.verdict, 0, style), closing_words(record));
 }
 
 }  // namespace gpudiag

@@ -7,7 +7,7 @@
 
 #include "apps/gpudiag/render/charts.hpp"
 #include "apps/gpudiag/render/phrases.hpp"
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag {
 namespace {
@@ -40,13 +40,13 @@ std::string panel(const Result& result, const Series& series) {
     const auto y_of = [&](double y) { return bottom - ((bottom - top) * axis.place_of(y)); };
     const std::string where = result.device.kind == DeviceKind::cuda
                                   ? result.device.name
-                                  : "the CPU control, which says nothing about any GPU";
+                                  : "the CPU back end, which says nothing about any GPU";
     std::string svg =
         text_at(left, 22,
                 fmt::format("{} on {}{}", result.case_name, where,
                             result.injected ? " (INJECTED FAULT: " + *result.injected + ")" : ""),
                 "font-weight='bold'");
-    svg += text_at(left, 42, fmt::format("{}: {}", shout(result.verdict), result.summary));
+    svg += text_at(left, 42, fmt::format("{}: {}", verdict_label(result.verdict), result.summary));
     svg += text_at(left, top - 10, series.y_label, "fill='#555'");
     for (const double value : axis.ticks) {
         svg += rule(left, y_of(value), right, y_of(value)) +
@@ -109,7 +109,7 @@ void write_samples(std::ostream& out, std::span<const Result> results) {
             out << fmt::format("device,case,{}\r\n", fmt::join(columns, ","));
         }
         for (std::size_t first = 0; first < values.size(); first += columns.size()) {
-            out << device_label(result.device) << ',' << result.case_name;
+            out << device_key(result.device) << ',' << result.case_name;
             for (const double value : std::span(values).subspan(first, columns.size())) {
                 out << (std::isnan(value) ? "," : fmt::format(",{:.9g}", value));
             }

@@ -3,7 +3,7 @@
 #include <ostream>
 #include <span>
 
-#include "checks/core/result.hpp"
+#include "lib/record/result.hpp"
 
 /// The files of a check that measures over time.
 namespace gpudiag {

@@ -5,13 +5,13 @@
 #include <variant>
 #include <vector>
 
-#include "checks/core/context.hpp"
-#include "checks/core/job.hpp"
-#include "kernels/base/host.hpp"
+#include "lib/harness/context.hpp"
+#include "lib/harness/job.hpp"
+#include "lib/platform/host.hpp"
 
 namespace gpudiag {
 
-/// The first message to a worker. Any later one asks for the `Circumstances`.
+/// The first message to a worker. Any later one asks for the `GpuStatus`.
 struct Assignment {
     /// One device to run the jobs on. With no jobs: any number, to be looked up.
     std::vector<std::string> selectors;
@@ -30,7 +30,7 @@ struct Learned {
 };
 struct Finished {
     Result result;
-    bool spoiled = false;  ///< This worker takes no more jobs.
+    bool context_lost = false;  ///< This worker takes no more jobs.
 };
 struct Refused {
     std::string reason;  ///< Of a usage error.
@@ -39,7 +39,7 @@ struct LookedUp {
     std::vector<std::string> selectors;  ///< Each names one device.
 };
 /// The answer to a missed deadline.
-struct Circumstances {
+struct GpuStatus {
     std::optional<unsigned> other_processes;
     Result health;  ///< Holds the card's own findings.
 };
@@ -47,12 +47,12 @@ struct Circumstances {
 }  // namespace event
 
 using Event = std::variant<Stage, event::Opened, event::Learned, event::Finished, event::Refused,
-                           event::LookedUp, event::Circumstances, Interim>;
+                           event::LookedUp, event::GpuStatus, Interim>;
 
 // Messages are CBOR, which carries a file name that is not UTF-8 unchanged.
 std::string encode(const Assignment& assignment);
 std::string encode(const Event& event);
-Assignment decode_assignment(const std::string& message);
+Assignment decode_assignment(const std::string& message, FindCheck find_check);
 Event decode_event(const std::string& message);
 
 }  // namespace gpudiag

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/base/text.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag {
 

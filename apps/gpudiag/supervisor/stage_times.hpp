@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "checks/core/detail.hpp"
-#include "kernels/base/progress.hpp"
+#include "kernels/runtime/progress.hpp"
+#include "lib/record/detail.hpp"
 
 namespace gpudiag {
 

@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <array>
 
-#include "apps/gpudiag/supervisor/lane.hpp"
-#include "checks/core/station.hpp"
+#include "apps/gpudiag/supervisor/device_queue.hpp"
+#include "lib/harness/job_runner.hpp"
 
 namespace gpudiag {
 namespace {
 
 /// Only CUDA knows what `all` is, and whether each GPU of a list exists, so a worker is asked.
-/// If it cannot say, the lanes will meet the same trouble and report it.
-std::vector<std::string> look_up(std::vector<std::string> selectors, Waiter& waiter) {
+/// If it cannot say, the device queues will meet the same trouble and report it.
+std::vector<std::string> look_up(std::vector<std::string> selectors, EventWaiter& waiter) {
     const auto is_cpu = [](const std::string& selector) { return selector == cpu_selector; };
     if (std::ranges::all_of(selectors, is_cpu) ||
         (selectors.size() == 1 && selectors[0] != all_selector)) {
@@ -23,7 +23,7 @@ std::vector<std::string> look_up(std::vector<std::string> selectors, Waiter& wai
     worker.channel().send(encode(Assignment{.selectors = selectors}));
     std::ranges::replace(selectors, std::string(all_selector), std::string("0"));
     for (Seconds waited{};
-         !worker.ending() && !waiter.interruption() && waited < driver_deadline;) {
+         !worker.exit_status() && !waiter.interruption() && waited < driver_deadline;) {
         waited += waiter.wait(std::array{worker.channel().to_poll()});
         worker.update();
         while (const auto message = worker.channel().receive(Channel::Wait::no)) {
@@ -38,44 +38,45 @@ std::vector<std::string> look_up(std::vector<std::string> selectors, Waiter& wai
     return selectors;
 }
 
-std::vector<Lane> make_lanes(const std::vector<Job>& jobs,
-                             const std::vector<std::string>& selectors) {
+std::vector<DeviceQueue> make_queues(const std::vector<Job>& jobs,
+                                     const std::vector<std::string>& selectors,
+                                     FindCheck find_check) {
     HostShare share = available_on_host();
     share.threads = std::max<std::size_t>(1, share.threads / selectors.size());
     share.bytes /= selectors.size();
-    std::vector<Lane> lanes;
-    lanes.reserve(selectors.size());
+    std::vector<DeviceQueue> queues;
+    queues.reserve(selectors.size());
     for (const std::string& selector : selectors) {
         std::vector<Job> own = jobs;
         for (Job& job : own) {
             if (selectors.size() > 1 && !job.settings.save_folder.empty()) {
-                job.settings.save_folder += fmt::format("/device-{}", lanes.size());
+                job.settings.save_folder += fmt::format("/device-{}", queues.size());
             }
         }
         share.workers_on_gpu =
             selector == cpu_selector ? 1 : std::ranges::count(selectors, selector);
-        lanes.emplace_back(selector, share, own);
+        queues.emplace_back(selector, share, own, find_check);
     }
-    return lanes;
+    return queues;
 }
 
 }  // namespace
 
 Outcome supervise(const std::vector<Job>& jobs, const std::vector<std::string>& selectors,
-                  const std::function<void(std::span<const Status>)>& show) {
-    Waiter waiter;
-    std::vector<Lane> lanes = make_lanes(jobs, look_up(selectors, waiter));
+                  FindCheck find_check, const std::function<void(std::span<const Status>)>& show) {
+    EventWaiter waiter;
+    std::vector<DeviceQueue> queues = make_queues(jobs, look_up(selectors, waiter), find_check);
     for (Seconds elapsed{};;) {
         std::vector<int> channels;
         std::vector<Status> statuses;
-        for (Lane& lane : lanes) {
+        for (DeviceQueue& queue : queues) {
             if (waiter.interruption()) {
-                lane.interrupt();
+                queue.interrupt();
             }
-            lane.step(elapsed);
-            channels.push_back(lane.channel_to_poll());
-            if (!lane.done()) {
-                statuses.push_back({lane.device(), lane.status()});
+            queue.step(elapsed);
+            channels.push_back(queue.channel_to_poll());
+            if (!queue.done()) {
+                statuses.push_back({queue.device(), queue.status()});
             }
         }
         if (statuses.empty()) {
@@ -86,9 +87,9 @@ Outcome supervise(const std::vector<Job>& jobs, const std::vector<std::string>& 
     }
 
     Outcome outcome{.interruption = waiter.interruption()};
-    for (Lane& lane : lanes) {
-        outcome.by_device.push_back(std::move(lane.results()));
-        outcome.environment.insert(lane.environment().begin(), lane.environment().end());
+    for (DeviceQueue& queue : queues) {
+        outcome.by_device.push_back(std::move(queue.results()));
+        outcome.environment.insert(queue.environment().begin(), queue.environment().end());
     }
     return outcome;
 }

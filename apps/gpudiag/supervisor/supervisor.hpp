@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "checks/core/job.hpp"
+#include "lib/harness/job.hpp"
 
 namespace gpudiag {
 
@@ -27,6 +27,6 @@ struct Status {
 /// Runs the jobs on each device, in a worker of its own, on all at once. It never touches CUDA
 /// itself. `show` often hears of those at work. Throws `UsageError` for an unknown device.
 Outcome supervise(const std::vector<Job>& jobs, const std::vector<std::string>& selectors,
-                  const std::function<void(std::span<const Status>)>& show);
+                  FindCheck find_check, const std::function<void(std::span<const Status>)>& show);
 
 }  // namespace gpudiag

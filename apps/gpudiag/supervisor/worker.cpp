@@ -4,20 +4,20 @@
 #include <mutex>
 #include <thread>
 
-#include "apps/gpudiag/posix/process.hpp"
-#include "apps/gpudiag/posix/system.hpp"
 #include "apps/gpudiag/supervisor/protocol.hpp"
 #include "apps/gpudiag/supervisor/stage_times.hpp"
 #include "apps/gpudiag/supervisor/supervisor.hpp"
-#include "checks/core/station.hpp"
 #include "kernels/runtime/gpus.hpp"
+#include "lib/harness/job_runner.hpp"
+#include "lib/monitor/cuda_variables.hpp"
+#include "lib/platform/process.hpp"
 
 namespace gpudiag {
 namespace {
 
-class Reporter final : public Progress {
+class ChannelProgress final : public Progress {
 public:
-    explicit Reporter(const Channel& channel) : channel_(&channel) {}
+    explicit ChannelProgress(const Channel& channel) : channel_(&channel) {}
 
     void entered(const Stage& stage) override {
         const std::scoped_lock lock(mutex_);
@@ -63,15 +63,16 @@ std::vector<std::string> look_up(const std::vector<std::string>& selectors) {
     return found;
 }
 
-[[noreturn]] void run_jobs(const Assignment& assignment, Channel& channel, Reporter& reporter) {
-    Station station(assignment.selectors.front(), assignment.host, assignment.jobs, reporter);
-    station.publish_to([&](const Interim& interim) { reporter.send(interim); });
+[[noreturn]] void run_jobs(const Assignment& assignment, Channel& channel,
+                           ChannelProgress& reporter) {
+    JobRunner runner(assignment.selectors.front(), assignment.host, assignment.jobs, reporter);
+    runner.publish_to([&](const Interim& interim) { reporter.send(interim); });
 
     // The thread that runs a job may be stuck for good, so another answers the supervisor.
     std::thread([&] {
         while (channel.receive(Channel::Wait::yes)) {
-            event::Circumstances answer{.other_processes = station.other_processes()};
-            station.add_health(answer.health);
+            event::GpuStatus answer{.other_processes = runner.other_processes()};
+            runner.add_health(answer.health);
             reporter.send(answer);
         }
         leave();
@@ -79,13 +80,13 @@ std::vector<std::string> look_up(const std::vector<std::string>& selectors) {
 
     try {
         for (const Job& job : assignment.jobs) {
-            Result result = station.run(job);
+            Result result = runner.run(job);
             if (Detail times = reporter.take_stage_times(); job.settings.verbose) {
                 result.details.push_back(std::move(times));
             }
-            reporter.send(
-                event::Finished{.result = std::move(result), .spoiled = station.spoiled()});
-            if (station.spoiled()) {
+            reporter.send(event::Finished{.result = std::move(result),
+                                          .context_lost = runner.context_lost()});
+            if (runner.context_lost()) {
                 break;
             }
         }
@@ -97,14 +98,14 @@ std::vector<std::string> look_up(const std::vector<std::string>& selectors) {
 
 }  // namespace
 
-void run_worker() {
+void run_worker(FindCheck find_check) {
     Channel channel = attach_to_supervisor();
     const auto message = channel.receive(Channel::Wait::yes);
     if (!message) {
         std::_Exit(2);
     }
-    const Assignment assignment = decode_assignment(*message);
-    Reporter reporter(channel);
+    const Assignment assignment = decode_assignment(*message, find_check);
+    ChannelProgress reporter(channel);
     if (!assignment.jobs.empty()) {
         if (!assignment.jobs.front().what.users_arithmetic) {
             clear_arithmetic_overrides();

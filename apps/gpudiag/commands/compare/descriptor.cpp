@@ -1,0 +1,59 @@
+#include "apps/gpudiag/commands/compare/descriptor.hpp"
+
+#include <fmt/format.h>
+
+#include "apps/gpudiag/commands/compare/compare.hpp"
+#include "lib/base/text.hpp"
+#include "lib/harness/user_files.hpp"
+
+namespace gpudiag::compare {
+namespace {
+
+Parameter positional(Parameter parameter) {
+    parameter.positional = true;
+    return parameter;
+}
+
+std::vector<Parameter> parameters() {
+    Parameter dtype = choice_parameter(
+        "dtype",
+        {"fp32", "fp64", "fp16", "bf16", "complex64", "complex128", "int8", "int32", "int64"},
+        "The type of raw binary and text files");
+    dtype.default_text.clear();
+    return {
+        positional(file_parameter("expected", "The array that you trust")),
+        positional(file_parameter("actual", "The array in doubt; - is standard input")),
+        real_parameter("rtol", "", "Allow this share of each expected value", 0),
+        real_parameter("atol", "", "Allow this much besides", 0),
+        count_parameter("ulp", "", "Allow this many units in the last place besides", {.least = 0}),
+        dtype,
+        {.name = "shape",
+         .placeholder = "MxN",
+         .help = "The sizes of raw binary files",
+         .parse = [](std::string_view text) { return Value(shape_text(parse_shape(text))); }},
+        order_parameter(),
+    };
+}
+
+}  // namespace
+
+const Descriptor& descriptor() {
+    static const Descriptor compare{
+        .name = "compare",
+        .question = "Why do my two arrays differ?",
+        .group = Group::user_code,
+        .examples = {"gpudiag compare cpu.npy gpu.npy",
+                     "gpudiag compare cpu.txt gpu.txt --rtol 1e-4",
+                     "gpudiag compare cpu.bin gpu.bin --dtype fp32 --shape 512x512"},
+        .parameters = parameters(),
+        .default_device = "",
+        .title =
+            [](const Params& params) { return params.text("shape") + " " + params.text("dtype"); },
+
+        .footprint = [](const Params& /*params*/, std::size_t /*threads*/) { return Footprint{}; },
+        .user_files = {.result = "actual", .verify_result = run, .result_case = "compare"},
+    };
+    return compare;
+}
+
+}  // namespace gpudiag::compare

@@ -1,0 +1,53 @@
+#include "apps/gpudiag/commands/gpu_count.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lib/base/text.hpp"
+
+namespace gpudiag {
+
+void expect_gpus(std::size_t expected, std::size_t devices, Record& record) {
+    const auto counted = [&](const char* key) {
+        return record.environment.contains(key) ? to_number<std::size_t>(record.environment.at(key))
+                                                : std::nullopt;
+    };
+    const bool on_cpu = std::ranges::none_of(record.results, [](const Result& result) {
+        return result.device.kind == DeviceKind::cuda;
+    });
+    const std::size_t seen = on_cpu ? devices : counted("gpus").value_or(0);
+    // A driver that is too busy to list its GPUs has not lost any.
+    const bool uncounted = !on_cpu && !counted("gpus") &&
+                           std::ranges::any_of(record.results, [](const Result& result) {
+                               return result.has_finding(Cause::device_busy) ||
+                                      result.has_finding(Cause::out_of_memory);
+                           });
+    if (seen >= expected || uncounted) {
+        return;
+    }
+    const std::optional<std::size_t> on_bus = counted("gpus_on_bus");
+    Result result{
+        .check = "expect-gpus",
+        .case_name = "expect-gpus",
+        .title = "the number of GPUs",
+        .device = on_cpu ? record.results.front().device : DeviceId{},
+        .verdict = Verdict::fail,
+        .summary = fmt::format("{} of {} can be used", seen, count_of(expected, "expected GPU")),
+        .findings = {{.cause = Cause::no_device,
+                      .suspect = on_bus && *on_bus < expected ? Suspect::hardware : Suspect::setup,
+                      .evidence = fmt::format(
+                          "{} found{}.",
+                          count_of(seen, on_cpu ? "CPU back end" : "GPU") +
+                              (seen == 1 ? " was" : " were"),
+                          on_bus ? fmt::format(" by CUDA, and {} on the PCI bus", *on_bus) : ""),
+                      .advice = "see CUDA_VISIBLE_DEVICES, and look in dmesg for a GPU that has "
+                                "fallen off the bus"}},
+        .reproduce = record.command};
+    result.measure("gpus", seen);
+    record.results.push_back(std::move(result));
+    record.conclusion.insert(record.conclusion.begin(),
+                             fmt::format("A GPU is missing: {}.", record.results.back().summary));
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,179 @@
+#include "apps/gpudiag/commands/merge/reading.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "lib/arrays/bad_input.hpp"
+#include "lib/arrays/file_store.hpp"
+#include "lib/base/text.hpp"
+#include "lib/base/thread_pool.hpp"
+#include "lib/platform/host.hpp"
+#include "lib/record/serialise.hpp"
+
+namespace gpudiag::merge {
+namespace {
+
+/// The text of one JSON value, and then what came of it.
+struct Piece {
+    std::size_t file = 0;
+    std::size_t line = 0;
+    std::string_view text;
+    std::vector<Record> records;
+    std::string damage;
+};
+
+/// A value goes on through lines that are indented, or that close it.
+void cut_into(std::vector<Piece>& pieces, std::size_t file, std::string_view content) {
+    std::size_t number = 0;
+    bool is_open = false;
+    for (const std::string_view line : split(content, '\n')) {
+        ++number;
+        const std::size_t last = line.find_last_not_of(" \t\r");
+        if (last == std::string_view::npos) {
+            continue;
+        }
+        if (is_open && line.find_first_of(" \t}]") == 0) {
+            pieces.back().text = {pieces.back().text.begin(), line.end()};
+        } else {
+            pieces.push_back({.file = file, .line = number, .text = line});
+            is_open = line[last] == '{' || line[last] == '[';
+        }
+    }
+}
+
+Record record_from(Json& json) {
+    if (json.at("schema").get<double>() > record_schema) {
+        throw UsageError("a record from a later gpudiag than this");
+    }
+    for (Json& result : json.at("results")) {
+        result["details"] = Json::array();
+    }
+    Record record = record_in(json);
+    if (record.results.empty() || record.results.front().check == "merge") {
+        throw UsageError("not the record of a check");
+    }
+    return record;
+}
+
+/// A record is seven levels deep. The parser would overrun its stack on a hundred thousand.
+bool is_too_deep(std::string_view text) {
+    std::ptrdiff_t depth = 0;
+    return std::ranges::any_of(text, [&](char c) {
+        depth += c == '[' || c == '{' ? 1 : 0;
+        depth -= c == ']' || c == '}' ? 1 : 0;
+        return depth > 1000;
+    });
+}
+
+void parse(Piece& piece) {
+    Json json = is_too_deep(piece.text) ? Json() : Json::parse(piece.text, nullptr, false);
+    if (json.is_discarded()) {
+        piece.damage = piece.text.find('\0') != std::string_view::npos
+                           ? "not UTF-8 text, but binary or UTF-16"
+                           : "not JSON, or cut short";
+        return;
+    }
+    if (!json.is_array()) {
+        json = Json::array({std::move(json)});
+    }
+    for (Json& item : json) {
+        try {
+            piece.records.push_back(record_from(item));
+        } catch (const UsageError& error) {
+            piece.damage = error.what();
+        } catch (const std::exception&) {
+            piece.damage = "JSON, but not a record of gpudiag";
+        }
+    }
+}
+
+Problem damage_in(const std::string& name, const std::vector<const Piece*>& damaged) {
+    constexpr std::size_t most_named = 10;
+    std::vector<std::string> places;
+    for (const Piece* piece : std::span(damaged).first(std::min(damaged.size(), most_named))) {
+        places.push_back(fmt::format("line {} is {}", piece->line, piece->damage));
+    }
+    if (damaged.size() > most_named) {
+        places.push_back(fmt::format("{} more", with_commas(damaged.size() - most_named)));
+    }
+    return {.cause = Cause::bad_input,
+            .summary = damaged.size() == 1
+                           ? places.front()
+                           : fmt::format("{} are damaged, from line {} on",
+                                         count_of(damaged.size(), "line"), damaged.front()->line),
+            .evidence = fmt::format("In {}, {}. All else was merged.", name, list_of(places)),
+            .advice = "give each run a file of its own, and keep standard error out of it"};
+}
+
+Result unreadable_file(const Request& request, std::size_t file, const Problem& problem,
+                       bool has_records) {
+    Result result = result_of(problem);
+    if (request.by_node && !has_records) {
+        result.verdict = Verdict::fail;
+        result.summary = "the node returned no record";
+        result.findings = {{.cause = Cause::no_record, .evidence = problem.evidence}};
+    }
+    result.check = "merge";
+    result.title =
+        request.by_node ? "Nodes without a whole record" : "Files that could not be read whole";
+    result.case_name = source_name(request, file);
+    result.device.kind = DeviceKind::file;
+    return result;
+}
+
+}  // namespace
+
+std::string source_name(const Request& request, std::size_t file) {
+    const std::string& path = request.files.at(file);
+    return request.by_node ? std::filesystem::path(path).stem().string() : shown_name(path);
+}
+
+Collection read_records(const Request& request) {
+    const HostShare host = available_on_host();
+    FileStore store(host.bytes);
+    std::vector<Piece> pieces;
+    std::map<std::size_t, Problem> unreadable;
+    for (std::size_t file = 0; file < request.files.size(); ++file) {
+        try {
+            cut_into(pieces, file, store.load(request.files[file]).view);
+        } catch (const Error& error) {
+            unreadable[file] = error.problem();
+        }
+    }
+    ThreadPool(host.threads).for_each(pieces.size(), [&](std::size_t i) { parse(pieces[i]); });
+
+    Collection collection;
+    auto piece = pieces.begin();
+    for (std::size_t file = 0; file < request.files.size(); ++file) {
+        const std::size_t before = collection.entries.size();
+        std::vector<const Piece*> damaged;
+        for (; piece != pieces.end() && piece->file == file; ++piece) {
+            for (Record& record : piece->records) {
+                collection.entries.push_back({std::move(record), file});
+            }
+            if (!piece->damage.empty()) {
+                damaged.push_back(&*piece);
+            }
+        }
+        const bool has_records = collection.entries.size() > before;
+        const std::string name = shown_name(request.files[file]);
+        const Problem empty{.cause = Cause::bad_input,
+                            .summary = "it is empty",
+                            .evidence = name + " is empty.",
+                            .advice = "see why the run that should have written it did not end"};
+        if (!damaged.empty()) {
+            collection.unreadable_files.push_back(
+                unreadable_file(request, file, damage_in(name, damaged), has_records));
+        } else if (!has_records) {
+            collection.unreadable_files.push_back(unreadable_file(
+                request, file, unreadable.contains(file) ? unreadable[file] : empty, false));
+        }
+    }
+    return collection;
+}
+
+}  // namespace gpudiag::merge

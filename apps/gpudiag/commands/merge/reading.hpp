@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/record/result.hpp"
+
+namespace gpudiag::merge {
+
+struct Request {
+    std::vector<std::string> files;
+    bool by_node = false;   ///< Each file is one node's, is named for it, and must hold a record.
+    bool identify = false;  ///< The host names in the records may be shown.
+};
+
+/// A record, without its details, and where it was found.
+struct Entry {
+    Record record;
+    std::size_t file = 0;  ///< Its place in the request.
+};
+
+struct Collection {
+    std::vector<Entry> entries;
+    std::vector<Result> unreadable_files;  ///< At most one for each file.
+};
+
+/// Takes JSON Lines, records that are spread over indented lines, and arrays of records.
+/// What is damaged costs only itself.
+Collection read_records(const Request& request);
+
+/// What a file is called in the results.
+std::string source_name(const Request& request, std::size_t file);
+
+}  // namespace gpudiag::merge

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "apps/gpudiag/commands/command.hpp"
+
+namespace gpudiag::report {
+
+Command command();
+
+}  // namespace gpudiag::report

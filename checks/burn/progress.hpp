@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "checks/burn/timeline.hpp"
+#include "kernels/burn/arena.hpp"
+#include "lib/harness/context.hpp"
+
+namespace gpudiag::burn {
+
+/// All that a burn has done so far, from which its result can be drawn at any moment.
+class BurnProgress {
+public:
+    BurnProgress(Context& context, const Arena& arena) : context_(&context), arena_(&arena) {}
+
+    [[nodiscard]] Seconds elapsed() const { return stopwatch_.elapsed(); }
+    [[nodiscard]] bool has_failed() const { return failure_.has_value(); }
+    [[nodiscard]] bool must_stop() const;
+
+    void add_note(std::string text) { notes_.push_back(note(std::move(text))); }
+
+    /// Products that have been compared, be they right or wrong.
+    void count(const ProductSize& size, const Counters& counters);
+
+    /// Keeps the result of the first failure; later ones are only counted.
+    void fail(Result failure);
+
+    /// A stretch of steady load. Its end and its count of wrong products are filled in here.
+    void enter_round(const ProductSize& size, Interval round, Seconds device_time);
+
+    [[nodiscard]] Result result() const;
+
+private:
+    struct DtypeTotals {
+        ProductSize size;
+        std::size_t products = 0;
+        std::size_t wrong_products = 0;
+        Interval load;
+    };
+
+    [[nodiscard]] std::size_t total(std::size_t DtypeTotals::* field) const;
+    [[nodiscard]] Detail table() const;
+    void add_figures(Result& result) const;
+    void publish(const std::string& rates);
+
+    Context* context_;
+    const Arena* arena_;
+    Stopwatch stopwatch_;
+    std::map<Dtype, DtypeTotals> totals_;
+    std::size_t wrong_values_ = 0;
+    Seconds device_time_{};
+    SensorReadings peak_;
+    Timeline timeline_;
+    std::vector<Detail> notes_;
+    std::optional<Result> failure_;
+};
+
+}  // namespace gpudiag::burn

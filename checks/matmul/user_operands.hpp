@@ -1,0 +1,31 @@
+#pragma once
+
+#include "kernels/matmul/product.hpp"
+#include "lib/arrays/array.hpp"
+#include "lib/harness/context.hpp"
+
+namespace gpudiag::matmul {
+
+/// A and B from the user's files: matrices, or batches of as many.
+struct UserOperands {
+    Array a;
+    Array b;
+
+    /// The parameters with the sizes that the files have.
+    [[nodiscard]] Params sized(const Params& params) const;
+
+    /// Rounded to `type`, and stored as `shape` says.
+    template <class V>
+    [[nodiscard]] Operands<V> as(ThreadPool& pool, const Shape& shape, Dtype type) const;
+
+    /// Throws an `Error` unless a healthy device can multiply them in `type` without overflow.
+    void require_range_of(Dtype type) const;
+};
+
+/// Throws an `Error` with `bad-input` unless they can be multiplied.
+UserOperands read_operands(Context& context);
+
+/// How to read a matrix of these sizes, either of which may be 0 for unknown.
+ReadHints matrix_hints(const Params& params, std::size_t rows, std::size_t cols);
+
+}  // namespace gpudiag::matmul

@@ -1,0 +1,137 @@
+#include "checks/sm_sweep/run.hpp"
+
+#include <fmt/format.h>
+
+#include "checks/sm_sweep/coverage.hpp"
+#include "checks/sm_sweep/inputs.hpp"
+#include "checks/sm_sweep/verify.hpp"
+#include "kernels/sm_sweep/model.hpp"
+#include "kernels/sm_sweep/probe.hpp"
+#include "lib/base/text.hpp"
+#include "lib/harness/repeated_run.hpp"
+#include "lib/harness/save_arrays.hpp"
+#include "lib/verify/diagnosis.hpp"
+
+namespace gpudiag::sm_sweep {
+namespace {
+
+/// How many more rounds a unit gets if some SM has had none of its blocks.
+constexpr std::size_t spare_rounds = 16;
+
+/// What the CPU prepares for one unit in one round.
+struct ProbeInputs {
+    std::vector<Word> operands;
+    std::vector<Word> answers;
+};
+
+class Run {
+public:
+    explicit Run(Context& context)
+        : context_(&context), probe_(context.device()), coverage_(context.device().facts().sms) {
+        repeated_.observed.values.resize_for_overwrite(probe_.blocks() * plane_words);
+        pin_ = context.device().pin(std::as_bytes(repeated_.observed.values.view()));
+    }
+
+    /// A unit that fails is not tested again, and the others go on, so that the map is whole.
+    Result run() && {
+        const std::size_t rounds = context_->params().count("rounds");
+        std::vector<Unit> units = chosen_units();
+        for (std::size_t round = 0; !units.empty() && round < rounds + spare_rounds; ++round) {
+            run_round(units, round);
+            std::erase_if(units, [&](Unit unit) {
+                return coverage_.has_failed(unit) ||
+                       (round + 1 >= rounds && coverage_.covers(unit));
+            });
+        }
+        coverage_.conclude(result_);
+        result_.measure("share_of_bound", share_of_bound_);
+        if (!left_out_.empty()) {
+            result_.details.push_back(
+                note("not on this card, or not in this build: " + list_of(left_out_)));
+        }
+        return std::move(result_);
+    }
+
+private:
+    std::vector<Unit> chosen_units() {
+        const std::string wanted = context_->params().text("unit");
+        std::vector<Unit> units;
+        for (const std::string_view name : unit_names) {
+            const Unit unit = from_name<Unit>(name).value();
+            if (wanted != "all" && wanted != name) {
+                continue;
+            }
+            if (probe_.supports(unit)) {
+                units.push_back(unit);
+            } else {
+                left_out_.emplace_back(name);
+            }
+        }
+        if (units.empty()) {
+            throw Error(
+                {.cause = Cause::unsupported,
+                 .summary = "this card has no " + wanted + ", or this build has no code for it",
+                 .evidence =
+                     fmt::format("It came with compute capability {:.1f}.",
+                                 first_capability(from_name<Unit>(wanted).value()) / 10.0)});
+        }
+        return units;
+    }
+
+    void run_round(const std::vector<Unit>& units, std::size_t round) {
+        context_->stage("working out the answers on the CPU");
+        std::vector<ProbeInputs> inputs(units.size());
+        context_->pool().for_each(units.size(), [&](std::size_t i) {
+            inputs[i].operands = make_operands(units[i], round, context_->random());
+            inputs[i].answers = model_answers(units[i], inputs[i].operands, probe_.shared_words());
+        });
+        context_->stage("comparing with the CPU");
+        for (std::size_t i = 0; i < units.size(); ++i) {
+            run_unit(units[i], inputs[i]);
+        }
+    }
+
+    void run_unit(Unit unit, const ProbeInputs& inputs) {
+        ThreadPool& pool = context_->pool();
+        repeated_.run(
+            pool, context_->settings().repeat,
+            [&](Answers& into) { probe_.run(unit, inputs.operands, into); },
+            [&](const Answers& observed) {
+                return unit == Unit::approximate
+                           ? against_consensus(pool, observed, inputs.operands)
+                           : against_answers(pool, observed, inputs.answers);
+            });
+        result_.compared += repeated_.evidence.compared;
+        share_of_bound_ = std::max(share_of_bound_, repeated_.evidence.max_share_of_allowed);
+        coverage_.add(unit, repeated_.observed.sms, repeated_.evidence);
+        if (repeated_.passed() || result_.verdict == Verdict::fail) {
+            return;
+        }
+        const std::vector<std::size_t> shape{probe_.blocks(), plane_words};
+        report_failure(result_, diagnosis_input_of(repeated_, shape), name_of(unit));
+        const auto to_save = [](const std::string& name, const std::vector<Word>& words) {
+            return array_to_save(name, {words.size()}, [&](std::size_t i) {
+                return static_cast<std::int32_t>(words[i]);
+            });
+        };
+        save_arrays(*context_, result_,
+                    {to_save("operands", inputs.operands), to_save("expected", inputs.answers),
+                     array_to_save("actual", shape,
+                                   [&](std::size_t i) { return repeated_.observed.values[i]; })});
+    }
+
+    Context* context_;
+    SmProbe probe_;
+    SmCoverage coverage_;
+    RepeatedRun<std::int32_t> repeated_;
+    Pin pin_;
+    std::vector<std::string> left_out_;
+    double share_of_bound_ = 0;
+    Result result_;
+};
+
+}  // namespace
+
+Result run(Context& context) { return Run(context).run(); }
+
+}  // namespace gpudiag::sm_sweep

@@ -1,0 +1,12 @@
+# A target for each folder. scripts/check-includes holds their includes to the same order.
+foreach(layer base platform record arrays verify monitor harness)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  add_source_library(${layer} ${sources})
+endforeach()
+
+target_link_libraries(gpudiag_platform PUBLIC gpudiag_base PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(gpudiag_record PUBLIC gpudiag_kernels nlohmann_json::nlohmann_json)
+target_link_libraries(gpudiag_arrays PUBLIC gpudiag_record)
+target_link_libraries(gpudiag_verify PUBLIC gpudiag_arrays PRIVATE gpudiag_blas)
+target_link_libraries(gpudiag_monitor PUBLIC gpudiag_verify)
+target_link_libraries(gpudiag_harness PUBLIC gpudiag_monitor)

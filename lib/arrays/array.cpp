@@ -1,0 +1,124 @@
+#include "lib/arrays/array.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "lib/arrays/bad_input.hpp"
+#include "lib/base/text.hpp"
+
+namespace gpudiag {
+namespace {
+
+template <class T>
+void widen(const char* from, std::span<double> into) {
+    for (std::size_t i = 0; i < into.size(); ++i) {
+        T value;
+        std::memcpy(&value, from + (i * sizeof value), sizeof value);
+        into[i] = static_cast<double>(value);
+    }
+}
+
+/// Where the element that is number `index` by rows lies when stored by columns.
+std::size_t index_by_columns(const Dimensions& shape, std::size_t index) {
+    std::size_t stored = 0;
+    for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+        stored = (stored * shape[axis]) + (index % shape[axis]);
+    }
+    return stored;
+}
+
+}  // namespace
+
+std::size_t size_of(const Dimensions& shape) {
+    std::size_t size = 1;
+    for (const std::size_t extent : shape) {
+        size = extent > 0 && size > SIZE_MAX / extent ? SIZE_MAX : size * extent;
+    }
+    return size;
+}
+
+std::string shape_text(const Dimensions& shape) { return fmt::format("{}", fmt::join(shape, "×")); }
+
+double PrintedPrecision::error_at(double value) const {
+    if (is_exact() || !std::isfinite(value)) {
+        return 0;
+    }
+    // A power of ten may have been stored as a hair less than itself.
+    const double leading = std::floor(std::log10(std::fabs(value)) + 1e-7);
+    return 0.5 * std::pow(10.0, std::max<double>(leading + 1 - digits, -decimals));
+}
+
+void Array::read(std::size_t first, std::span<double> into) const {
+    const char* const from = bytes.view.data() + (first * format_of(type).bytes);
+    switch (type) {
+        case Dtype::fp32: widen<float>(from, into); break;
+        case Dtype::fp64: widen<double>(from, into); break;
+        case Dtype::int32: widen<std::int32_t>(from, into); break;
+        case Dtype::int64: widen<std::int64_t>(from, into); break;
+        default:
+            for (std::size_t i = 0; i < into.size(); ++i) {
+                into[i] = at(first + i);
+            }
+    }
+}
+
+double Array::print_error(double value) const {
+    const double printed = precision.error_at(value);
+    if (is_integer() || printed == 0) {
+        return printed;
+    }
+    // Reading rounds to the type once more, which undoes the printing if that was fine enough.
+    const double stored = format_of(type).spacing_at(value) / 2;
+    return printed < stored ? 0 : printed + stored;
+}
+
+void take_values(Array& array, const Bytes& stored, const Storage& storage,
+                 const ReadHints& hints) {
+    array.type = storage.type;
+    if (!storage.swapped && (!storage.column_major || array.shape.size() < 2)) {
+        array.bytes = stored;
+        return;
+    }
+    require_memory(array.name, stored.view.size(), hints);
+    const auto copy = std::make_shared<std::string>(stored.view.size(), '\0');
+    const std::size_t width = format_of(storage.type).bytes;
+    const std::size_t element = array.is_complex ? 2 * width : width;
+    for (std::size_t i = 0; i < copy->size() / element; ++i) {
+        const std::size_t from = storage.column_major ? index_by_columns(array.shape, i) : i;
+        stored.view.copy(&(*copy)[i * element], element, from * element);
+    }
+    for (auto value = copy->begin(); storage.swapped && value != copy->end(); value += width) {
+        std::reverse(value, value + width);
+    }
+    array.bytes = {.view = *copy, .owner = copy};
+}
+
+Dimensions shape_for(const std::string& name, std::size_t count, const ReadHints& hints) {
+    Dimensions shape = hints.shape.empty() ? Dimensions{0} : hints.shape;
+    if (const auto open = std::ranges::find(shape, 0); open != shape.end()) {
+        *open = 1;
+        *open = std::max<std::size_t>(1, count / std::max<std::size_t>(1, size_of(shape)));
+    }
+    if (size_of(shape) != count) {
+        refuse_file(name,
+                    fmt::format("it holds {}, where {} takes {}", count_of(count, "value"),
+                                shape_text(shape), with_commas(size_of(shape))),
+                    "check the sizes and --dtype, and that the file was written to its end");
+    }
+    return shape;
+}
+
+void require_memory(const std::string& name, std::size_t bytes, const ReadHints& hints) {
+    if (bytes > hints.most_bytes) {
+        throw Error({.cause = Cause::out_of_memory,
+                     .summary = shown_name(name) + " does not fit the host's memory",
+                     .evidence = fmt::format("Reading it takes over {}.",
+                                             bytes_text(static_cast<double>(hints.most_bytes))),
+                     .advice = "save it as a row-major .npy file, which is read in place"});
+    }
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,64 @@
+#include "lib/arrays/requirements.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "lib/arrays/bad_input.hpp"
+
+namespace gpudiag {
+namespace {
+
+Dimensions squeezed(Dimensions shape) {
+    std::erase(shape, 1);
+    return shape;
+}
+
+}  // namespace
+
+void require_real(const Array& array) {
+    if (array.is_complex) {
+        refuse_file(array.name, "it holds complex numbers, and this check takes real ones",
+                    "save the real part");
+    }
+}
+
+void require_finite(const Array& array) {
+    for (std::size_t i = 0; i < array.values(); ++i) {
+        if (!std::isfinite(array.at(i))) {
+            const std::size_t element = array.is_complex ? i / 2 : i;
+            refuse_file(
+                array.name,
+                fmt::format("it holds {} in row {}, column {}, counting from 0", array.at(i),
+                            element / array.shape.back(), element % array.shape.back()),
+                "find where that came from: no solver can give a right answer for it");
+        }
+    }
+}
+
+void require_shape(Array& array, const Dimensions& shape, const std::string& why) {
+    Dimensions own = squeezed(array.shape);
+    if (own != squeezed(shape)) {
+        std::ranges::reverse(own);
+        refuse_file(
+            array.name,
+            fmt::format("it is {}, where {} {}", shape_text(array.shape), why, shape_text(shape)),
+            own == squeezed(shape) ? "save its transpose: rows and columns have changed places"
+                                   : "check that the files belong together");
+    }
+    array.shape = shape;
+}
+
+void require_matrix(Array& array) {
+    if (array.shape.size() == 1) {
+        array.shape.push_back(1);
+    }
+    if (array.shape.size() != 2) {
+        refuse_file(array.name,
+                    fmt::format("it is {}, which is no matrix", shape_text(array.shape)),
+                    "save one matrix");
+    }
+}
+
+}  // namespace gpudiag

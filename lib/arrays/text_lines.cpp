@@ -1,0 +1,145 @@
+#include "lib/arrays/text_lines.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "lib/arrays/number_token.hpp"
+
+namespace gpudiag {
+namespace {
+
+enum class Kind : std::uint8_t { other, blank, delimiter };
+using Kinds = std::array<Kind, 256>;
+
+constexpr Kinds kinds_with(std::string_view delimiters) {
+    Kinds kinds{};
+    for (const unsigned char c : std::string_view(" \t\r\f[]{}\x1a")) {
+        kinds[c] = Kind::blank;
+    }
+    for (const unsigned char c : delimiters) {
+        kinds[c] = Kind::delimiter;
+    }
+    return kinds;
+}
+
+constexpr Kinds with_comma = kinds_with(";|,");
+constexpr Kinds without_comma = kinds_with(";|");
+
+constexpr std::string_view digits = "0123456789";
+
+bool is_comment(std::string_view line) {
+    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+    // A spreadsheet's #N/A or #DIV/0! is a missing value, and must not hide its row.
+    const bool is_failed_cell = line.starts_with("#N/A") || line.starts_with("#NUM!") ||
+                                line.starts_with("#DIV/0!") || line.starts_with("#VALUE!") ||
+                                line.starts_with("#REF!");
+    return (line.starts_with('#') && !is_failed_cell) || line.starts_with('%') ||
+           line.starts_with("//");
+}
+
+bool has_comma_between_digits(std::string_view field) {
+    const std::size_t at = field.find(',');
+    return at != std::string_view::npos && at > 0 && at + 1 < field.size() &&
+           digits.find(field[at - 1]) != std::string_view::npos &&
+           digits.find(field[at + 1]) != std::string_view::npos;
+}
+
+/// For a row that was cut at everything but commas.
+Comma role_in(const std::vector<std::string_view>& fields) {
+    if (std::ranges::any_of(
+            fields, [](auto field) { return field.starts_with(',') || field.ends_with(','); })) {
+        return Comma::separator;
+    }
+    if (fields.size() > 1) {
+        return Comma::decimal;
+    }
+    const std::string_view field = fields.front();
+    if (!has_comma_between_digits(field) || field.find('.') != std::string_view::npos ||
+        std::ranges::count(field, ',') > 1) {
+        return Comma::separator;
+    }
+    // No whole number is written with a leading zero, or as -0.
+    const std::string_view second = field.substr(field.find(',') + 1);
+    const bool is_fraction =
+        (second.size() > 1 && second.front() == '0') || field.starts_with("-0,");
+    return is_fraction ? Comma::decimal : Comma::either;
+}
+
+}  // namespace
+
+Lines::Lines(std::string_view text)
+    : rest_(text), end_(text.find('\n') == std::string_view::npos ? '\r' : '\n') {}
+
+std::optional<std::string_view> Lines::next() {
+    while (!rest_.empty()) {
+        const std::size_t length = std::min(rest_.find(end_), rest_.size());
+        const std::string_view line = rest_.substr(0, length);
+        rest_.remove_prefix(std::min(length + 1, rest_.size()));
+        ++number_;
+        if (!is_comment(line)) {
+            return line;
+        }
+    }
+    return std::nullopt;
+}
+
+Comma role_of_commas(std::string_view text) {
+    constexpr std::size_t most_lines = 1000;
+    Comma role = Comma::separator;
+    std::vector<std::string_view> fields;
+    Lines lines(text);
+    for (auto line = lines.next(); line && lines.number() < most_lines; line = lines.next()) {
+        split_fields(*line, Comma::separator, fields);
+        const auto is_numeric = [](std::string_view field) {
+            return field.empty() || read_real(field) || read_complex(field);
+        };
+        if (fields.empty() || line->find(',') == std::string_view::npos ||
+            !std::ranges::all_of(fields, is_numeric)) {
+            continue;
+        }
+        if (line->find('"') != std::string_view::npos) {
+            return Comma::separator;
+        }  // Quotes guard any others.
+        split_fields(*line, Comma::decimal, fields);
+        role = role_in(fields);
+        if (role != Comma::either) {
+            break;
+        }
+    }
+    return role;
+}
+
+void split_fields(std::string_view line, Comma comma, std::vector<std::string_view>& fields) {
+    const Kinds& kinds = comma == Comma::decimal ? without_comma : with_comma;
+    const auto is = [&](std::size_t i, Kind kind) {
+        return i < line.size() && kinds[static_cast<unsigned char>(line[i])] == kind;
+    };
+    const auto skip = [&](std::size_t i, Kind kind) {
+        while (is(i, kind)) {
+            ++i;
+        }
+        return i;
+    };
+    fields.clear();
+    for (std::size_t i = skip(0, Kind::blank); i < line.size();) {
+        const std::size_t close = line[i] == '"' ? line.find('"', i + 1) : std::string_view::npos;
+        if (close != std::string_view::npos) {
+            const std::size_t begin = std::min(skip(i + 1, Kind::blank), close);
+            const std::string_view field = line.substr(begin, close - begin);
+            fields.push_back(field.substr(0, field.find_last_not_of(' ') + 1));
+            i = close + 1;
+        } else {
+            const std::string_view rest = line.substr(i);
+            const auto* const end = std::ranges::find_if(
+                rest, [&](unsigned char c) { return kinds[c] != Kind::other; });
+            i += fields.emplace_back(rest.begin(), end).size();
+        }
+        i = skip(i, Kind::blank);
+        i = is(i, Kind::delimiter) ? skip(i + 1, Kind::blank) : i;
+    }
+    while (!fields.empty() && fields.back().empty()) {
+        fields.pop_back();
+    }
+}
+
+}  // namespace gpudiag

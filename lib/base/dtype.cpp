@@ -1,0 +1,83 @@
+#include "lib/base/dtype.hpp"
+
+#include <cmath>
+
+namespace gpudiag {
+namespace {
+
+constexpr int float_fraction_bits = 23;
+
+/// Scaled by this, a float has the exponent field of the narrow format, subnormals included.
+float rebias(const NumberFormat& format) {
+    return static_cast<float>(power_of_two(-126 - format.min_exponent()));
+}
+
+unsigned sign_position(const NumberFormat& format) {
+    return static_cast<unsigned>((format.bytes * 8) - 1);
+}
+
+unsigned dropped_bits(const NumberFormat& format) {
+    return static_cast<unsigned>(float_fraction_bits - format.fraction_bits);
+}
+
+double decode_narrow(Dtype type, std::uint32_t bits) {
+    const NumberFormat format = format_of(type);
+    const std::uint32_t sign = 1U << sign_position(format);
+    const std::uint32_t magnitude = bits & (sign - 1);
+    float value = std::bit_cast<float>(magnitude << dropped_bits(format)) / rebias(format);
+    if (value > format.largest) {
+        const bool infinite = magnitude % (1U << static_cast<unsigned>(format.fraction_bits)) == 0;
+        value = infinite ? INFINITY : NAN;
+    }
+    return (bits & sign) != 0 ? -value : value;
+}
+
+}  // namespace
+
+std::uint32_t encode(Dtype type, float value) {
+    const NumberFormat format = format_of(type);
+    if (format.is_integer()) {
+        const auto bits = static_cast<std::uint32_t>(static_cast<std::int32_t>(value));
+        return type == Dtype::int8 ? bits & 0xffU : bits;
+    }
+    if (format.bytes == 4) {
+        return bits_of(value);
+    }
+    const std::uint32_t sign = std::signbit(value) ? 1U << sign_position(format) : 0;
+    const std::uint32_t magnitude = bits_of(std::fabs(value) * rebias(format));
+    return sign | ((magnitude >> dropped_bits(format)) & ((1U << sign_position(format)) - 1));
+}
+
+std::uint64_t nearest_bits(Dtype type, double value) {
+    if (type == Dtype::fp64) {
+        return bits_of(value);
+    }
+    if (type == Dtype::fp32 && std::fabs(value) <= format_of(type).largest) {
+        return bits_of(static_cast<float>(value));
+    }
+    if (type == Dtype::int64) {
+        const double largest = format_of(type).largest;
+        return bits_of<std::int64_t>(
+            std::isnan(value) ? 0 : std::llrint(std::clamp(value, -largest, largest)));
+    }
+    if (type == Dtype::int32) {
+        return bits_of(static_cast<std::int32_t>(std::isnan(value) ? 0 : round_to(type, value)));
+    }
+    const double nearest = std::isfinite(value) ? round_to(type, value) : value;
+    return encode(type, static_cast<float>(std::copysign(nearest, value)));
+}
+
+double decode(Dtype type, std::uint64_t bits) {
+    const auto word = static_cast<std::uint32_t>(bits);
+    switch (type) {
+        case Dtype::fp64: return std::bit_cast<double>(bits);
+        case Dtype::fp32:
+        case Dtype::tf32: return std::bit_cast<float>(word);
+        case Dtype::int64: return static_cast<double>(static_cast<std::int64_t>(bits));
+        case Dtype::int32: return static_cast<std::int32_t>(word);
+        case Dtype::int8: return static_cast<std::int8_t>(word);
+        default: return decode_narrow(type, word);
+    }
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <source_location>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "lib/base/cause.hpp"
+
+namespace gpudiag {
+
+/// Why a job could not be finished, in words for its user.
+struct Problem {
+    Cause cause = Cause::unknown;
+    std::string summary;   ///< What happened, in a few words.
+    std::string evidence;  ///< What was seen, and what it means.
+    std::string advice;    ///< Empty for the advice that the table of causes has.
+    std::string status;    ///< A sentence on the call that failed, for those who know CUDA.
+    bool sticky = false;   ///< CUDA is unusable in this process from now on.
+    std::string stage;     ///< Filled in by the stage that it interrupts.
+};
+
+class Error : public std::runtime_error {
+public:
+    explicit Error(Problem problem)
+        : std::runtime_error(problem.summary + ": " + problem.evidence),
+          problem_(std::move(problem)) {}
+
+    [[nodiscard]] const Problem& problem() const { return problem_; }
+
+    void happened_in(const std::string& stage) {
+        if (problem_.stage.empty()) {
+            problem_.stage = stage;
+        }
+    }
+
+private:
+    Problem problem_;
+};
+
+/// A command that makes no sense. It is answered with one line and no record.
+class UsageError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// "cuda_backend.cpp:42": a place in the source, without the folders of the machine that built it.
+inline std::string place_of(const std::source_location& where) {
+    const std::string path = where.file_name();
+    return path.substr(path.rfind('/') + 1) + ":" + std::to_string(where.line());
+}
+
+}  // namespace gpudiag

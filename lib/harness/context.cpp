@@ -1,0 +1,47 @@
+#include "lib/harness/context.hpp"
+
+#include <stdexcept>
+
+namespace gpudiag {
+
+Device& Context::device() {
+    if (!device_) {
+        const OpenDevice& open = opened();
+        device_.emplace(
+            *open.backend, stages_,
+            DeviceServices{
+                .pool = &pool(), .libraries = open.libraries.get(), .injector = &injector_});
+    }
+    return *device_;
+}
+
+void Context::adopt(Params params, const std::string& case_name) {
+    job_.what.params = std::move(params);
+    job_.title = job_.check->name + " " + job_.check->title(job_.what.params) + ", from files";
+    if (!case_name.empty()) {
+        job_.what.name = case_name;
+    }
+    require_fit(job_.check->footprint(job_.what.params, pool().threads()), budget());
+}
+
+void Context::finish(Result& result) {
+    result.case_name = job_.what.name;
+    result.title = job_.title;
+    result.params = params().values();
+    if (!result.is_right()) {
+        return;
+    }
+    if (device_) {
+        device_->finish();
+    }
+    if (result.compared == 0) {
+        throw std::logic_error("a check passed without comparing anything");
+    }
+    if (settings().fault && !injector_.triggered()) {
+        result = result_of({.cause = Cause::unsupported,
+                            .summary = "the fault had nowhere to happen in this case",
+                            .evidence = "Nothing was planted, so a pass would show nothing."});
+    }
+}
+
+}  // namespace gpudiag

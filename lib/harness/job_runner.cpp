@@ -1,0 +1,244 @@
+#include "lib/harness/job_runner.hpp"
+
+#include <fmt/format.h>
+
+#include <new>
+#include <system_error>
+
+#include "kernels/runtime/gpus.hpp"
+#include "lib/base/text.hpp"
+#include "lib/harness/save_arrays.hpp"
+#include "lib/harness/user_files.hpp"
+#include "lib/monitor/installation.hpp"
+#include "lib/monitor/start_failure.hpp"
+
+namespace gpudiag {
+namespace {
+
+/// The thread that opens the device, as stages number it.
+constexpr int opening_thread = -1;
+
+Problem out_of_host_resources(std::string evidence) {
+    return {
+        .cause = Cause::out_of_memory,
+        .summary = "the host ran out of memory or threads",
+        .evidence = std::move(evidence),
+        .advice = "lower the sizes, free some memory, or raise the limits that ulimit -a shows"};
+}
+
+}  // namespace
+
+DeviceId unopened_device(const std::string& selector) {
+    if (selector == file_selector) {
+        return {.kind = DeviceKind::file};
+    }
+    return selector == cpu_selector ? open_cpu_backend()->facts().id
+                                    : DeviceId{.index = to_number<int>(selector)};
+}
+
+JobRunner::JobRunner(std::string selector, HostShare host, std::span<const Job> queue,
+                     Progress& progress)
+    : selector_(std::move(selector)),
+      progress_(&progress),
+      id_(unopened_device(selector_)),
+      worker_(host) {
+    std::vector<Library> libraries;
+    for (const Job& job : queue) {
+        libraries.insert(libraries.end(), job.what.libraries.begin(), job.what.libraries.end());
+    }
+    opening_ = std::async(std::launch::async, [this, settings = queue.front().settings, libraries] {
+        return open(settings, libraries);
+    });
+}
+
+OpenDevice JobRunner::open(const Settings& settings, const std::vector<Library>& libraries) {
+    StageReporter stages(*progress_, opening_thread, settings.timeout);
+    if (!has_gpu()) {
+        OpenDevice cpu{.backend = open_cpu_backend(),
+                       .libraries = nullptr,
+                       .telemetry = open_telemetry(id_),
+                       .free_bytes = SIZE_MAX};
+        cpu.health = std::make_unique<HealthMonitor>(*cpu.telemetry);
+        return cpu;
+    }
+    Installation installation;
+    stages.in_driver("looking at the installation", [&] { installation = inspect_installation(); });
+    progress_->learned(installation.facts());
+    try {
+        return open_gpu_device(settings, libraries, stages);
+    } catch (const Error& error) {
+        throw Error(built_with_cuda ? explain_start(error.problem(), installation)
+                                    : error.problem());
+    }
+}
+
+OpenDevice JobRunner::open_gpu_device(const Settings& settings,
+                                      const std::vector<Library>& libraries,
+                                      StageReporter& stages) {
+    OpenDevice device;
+    Stopwatch stopwatch;
+    DeviceFacts facts;
+    stages.in_driver("starting the driver", [&] {
+        const auto gpus = list_gpus();
+        progress_->learned({{"gpus", std::to_string(gpus.size())}});
+        facts = select_gpu(gpus, selector_);
+    });
+    device.driver_start = stopwatch.lap();
+    id_ = facts.id;
+    progress_->opened(id_);
+
+    // Not earlier: loading holds the dynamic linker's lock, which the driver's start needs too.
+    device.libraries = std::make_unique<Libraries>(facts, settings.cuda_libs, *progress_);
+    for (const Library library : libraries) {
+        device.libraries->fetch(library);
+    }
+    stages.in_driver("making a context", [&] {
+        device.backend = open_gpu(facts);
+        device.free_bytes = device.backend->free_bytes();
+    });
+    device.context_start = stopwatch.lap();
+
+    stages.in_driver("starting NVML", [&] {
+        device.telemetry = open_telemetry(id_);
+        device.health = std::make_unique<HealthMonitor>(*device.telemetry);
+        id_.serial = device.telemetry->serial().value_or("");
+        if (const auto driver = device.telemetry->driver_version()) {
+            progress_->learned({{"driver", *driver}});
+        }
+    });
+    return device;
+}
+
+const OpenDevice* JobRunner::device_if_open() const {
+    try {
+        const bool over = opening_.wait_for(Seconds(0)) == std::future_status::ready;
+        return over ? &opening_.get() : nullptr;
+    } catch (const std::exception&) {
+        return nullptr;
+    }
+}
+
+std::optional<unsigned> JobRunner::other_processes() const {
+    const OpenDevice* const device = device_if_open();
+    return device != nullptr ? device->other_processes() : std::nullopt;
+}
+
+void JobRunner::add_health(Result& result) const {
+    if (const OpenDevice* const device = device_if_open()) {
+        device->health->amend(result);
+    }
+}
+
+void JobRunner::adapt(Job& job) {
+    const OpenDevice& device = opening_.get();
+    std::optional<unsigned> others;
+    if (job.check->needs_idle_gpu) {
+        StageReporter(*progress_, 0, job.settings.timeout).in_driver("asking NVML", [&] {
+            others = other_processes();
+        });
+    }
+    if (others > 0U) {
+        throw Error(
+            {.cause = Cause::device_busy,
+             .summary = "others are using this GPU",
+             .evidence = fmt::format(
+                 "It is shared with other processes ({}), and this check needs it to itself.",
+                 *others),
+             .advice = "wait until the GPU is free"});
+    }
+    const Params fitting = shrunk_to_fit(*job.check, job.what.params, device.budget(worker_.host));
+    job = resized(std::move(job), fitting);
+}
+
+const OpenDevice& JobRunner::admit(const Job& job) {
+    try {
+        const OpenDevice& device = opening_.get();
+        if (job.what.source == Source::seed) {
+            require_fit(*job.check, job.what.params, device.budget(worker_.host));
+        }
+        return device;
+    } catch (...) {
+        worker_.pool.set_cancelled(true);  // The CPU's head start is of no use now.
+        throw;
+    }
+}
+
+Result JobRunner::attempt(const Job& job) {
+    worker_.pool.set_cancelled(false);
+    const std::shared_future<const OpenDevice&> admission =
+        std::async(std::launch::async, [&]() -> const OpenDevice& { return admit(job); });
+    // The CPU goes ahead of a GPU that is still starting, unless even its own part cannot fit.
+    // A start that has failed already is treated alike, since the check may have more to say of it.
+    const Footprint need = job.check->footprint(job.what.params, worker_.host.threads);
+    if (!has_gpu() || device_if_open() != nullptr ||
+        !MemoryBudget{.host = worker_.host}.holds(need)) {
+        admission.get();
+    }
+    Context context(job, worker_, *progress_,
+                    [&]() -> const OpenDevice& { return admission.get(); });
+    try {
+        Result result = run_case(context);
+        context.finish(result);
+        return result;
+    } catch (const Cancelled&) {
+        admission.get();
+        throw;
+    } catch (Error& error) {
+        error.happened_in(context.host_stage());
+        throw;
+    }
+}
+
+Result JobRunner::run(Job job) {
+    const Stopwatch stopwatch;
+    Result result;
+    try {
+        if (job.what.adapts) {
+            adapt(job);
+        }
+        result = attempt(job);
+    } catch (const UsageError&) {
+        throw;
+    } catch (const Error& error) {
+        context_lost_ = error.problem().sticky;
+        result = result_of(error.problem());
+    } catch (const std::bad_alloc&) {
+        result = result_of(out_of_host_resources("An allocation on the host was refused."));
+    } catch (const std::system_error& error) {
+        result =
+            result_of(out_of_host_resources(std::string("The system says: ") + error.what() + "."));
+    } catch (const std::exception& error) {
+        result = result_of({.summary = "gpudiag has a bug",
+                            .evidence = error.what(),
+                            .advice = "report it, with the command"});
+    }
+
+    try {
+        opening_.get();
+    } catch (const Error&) {
+        // No valid work was under way, whatever CUDA called it; and a new process would fare no
+        // better.
+        result.verdict = Verdict::error;
+        context_lost_ = false;
+    }
+    if (device_if_open() != nullptr) {
+        const bool excused = (job.what.optional && result.has_finding(Cause::library_missing)) ||
+                             (job.what.adapts && result.has_finding(Cause::device_busy));
+        if (excused && result.verdict == Verdict::error) {
+            result.leave_out(std::string(result.summary));
+        }
+        if (has_gpu()) {
+            StageReporter(*progress_, 0, job.settings.timeout).in_driver("asking NVML", [&] {
+                if (result.has_finding(Cause::watchdog)) {
+                    attribute_slowness_to_sharing(result, other_processes());
+                }
+                add_health(result);
+            });
+        }
+    }
+    note_if_nothing_saved(job.settings, result);
+    result.seconds = stopwatch.elapsed();
+    return with_job_details(std::move(result), job, id_, selector_);
+}
+
+}  // namespace gpudiag

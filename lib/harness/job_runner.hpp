@@ -1,0 +1,67 @@
+#pragma once
+
+#include <any>
+#include <future>
+#include <span>
+#include <string>
+
+#include "lib/harness/context.hpp"
+#include "lib/harness/memory_fit.hpp"
+
+namespace gpudiag {
+
+/// The selector of the CPU back end.
+inline constexpr std::string_view cpu_selector = "cpu";
+
+/// Stands in for a device where only files are judged.
+inline constexpr std::string_view file_selector = "files";
+
+/// What a record calls a device before it has been opened.
+DeviceId unopened_device(const std::string& selector);
+
+/// Runs jobs on one device, one after another. The device opens in the background, and stays open.
+class JobRunner {
+public:
+    /// `queue` is the jobs to come, whose libraries are loaded ahead of them.
+    JobRunner(std::string selector, HostShare host, std::span<const Job> queue, Progress& progress);
+
+    /// Where interim results go.
+    void publish_to(std::function<void(const Interim&)> listener) {
+        worker_.publish = std::move(listener);
+    }
+
+    /// Every failure becomes a result, except a `UsageError` for a device that does not exist.
+    Result run(Job job);
+
+    /// After a sticky CUDA error, only a new process can use the device.
+    [[nodiscard]] bool context_lost() const { return context_lost_; }
+
+    /// How many other processes compute on the GPU, if that can be told. For any thread.
+    [[nodiscard]] std::optional<unsigned> other_processes() const;
+
+    /// Adds what the card has reported about itself since the last job, if it is open. For any
+    /// thread.
+    void add_health(Result& result) const;
+
+private:
+    OpenDevice open(const Settings& settings, const std::vector<Library>& libraries);
+    OpenDevice open_gpu_device(const Settings& settings, const std::vector<Library>& libraries,
+                               StageReporter& stages);
+    [[nodiscard]] const OpenDevice* device_if_open() const;
+    void adapt(Job& job);
+    const OpenDevice& admit(const Job& job);
+    Result attempt(const Job& job);
+    [[nodiscard]] bool has_gpu() const {
+        return selector_ != cpu_selector && selector_ != file_selector;
+    }
+
+    std::string selector_;
+
+    Progress* progress_;
+    DeviceId id_;  ///< Written while the device opens, and read only after.
+    WorkerState worker_;
+    bool context_lost_ = false;
+    std::shared_future<OpenDevice> opening_;
+};
+
+}  // namespace gpudiag

@@ -1,0 +1,49 @@
+#include "lib/monitor/cuda_variables.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "lib/platform/system.hpp"
+
+namespace gpudiag {
+namespace {
+
+constexpr auto arithmetic_overrides =
+    std::to_array({"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION",
+                   "CUBLAS_EMULATE_DOUBLE_PRECISION", "CUBLAS_EMULATION_STRATEGY"});
+
+constexpr auto other_variables = std::to_array(
+    {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING",
+     "CUDA_FORCE_PTX_JIT", "CUDA_DISABLE_PTX_JIT", "CUDA_CACHE_DISABLE",
+     "CUDA_DEVICE_MAX_CONNECTIONS", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "CUBLAS_WORKSPACE_CONFIG",
+     "NVIDIA_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES"});
+
+}  // namespace
+
+Environment cuda_variables() {
+    Environment facts;
+    const auto add = [&](const char* name) {
+        if (const char* const value = std::getenv(name)) {
+            facts[name] = value;
+        }
+    };
+    std::ranges::for_each(arithmetic_overrides, add);
+    std::ranges::for_each(other_variables, add);
+    return facts;
+}
+
+bool is_arithmetic_override(const std::string& name) {
+    return std::ranges::find(arithmetic_overrides, name) != arithmetic_overrides.end();
+}
+
+bool has_arithmetic_overrides() {
+    return std::ranges::any_of(arithmetic_overrides,
+                               [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
+void clear_arithmetic_overrides() {
+    std::ranges::for_each(arithmetic_overrides, unset_environment_variable);
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,33 @@
+#include <dlfcn.h>
+#include <link.h>
+
+#include <filesystem>
+
+#include "lib/base/error.hpp"
+#include "lib/platform/shared_library.hpp"
+
+namespace gpudiag {
+
+std::optional<SharedLibrary> SharedLibrary::open(const std::string& path) {
+    void* const handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    return handle != nullptr ? std::optional(SharedLibrary(handle, path)) : std::nullopt;
+}
+
+std::string SharedLibrary::file() const {
+    const link_map* loaded = nullptr;
+    const std::string name =
+        dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0 ? loaded->l_name : path_;
+    std::error_code error;
+    const std::filesystem::path real = std::filesystem::canonical(name, error);
+    return error ? name : real.string();
+}
+
+void* SharedLibrary::address_of(const char* name) const { return dlsym(handle_, name); }
+
+void SharedLibrary::throw_missing(const char* name) const {
+    throw Error({.cause = Cause::library_missing,
+                 .summary = "a library is too old or damaged",
+                 .evidence = path_ + " has no function " + name + "."});
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,115 @@
+#include "lib/record/causes.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace gpudiag {
+namespace {
+
+using enum Cause;
+
+constexpr auto causes = std::to_array<CauseInfo>({
+    {no_driver, "no-driver", Suspect::setup,
+     "install the NVIDIA driver, or start the container with --gpus all"},
+    {stub_library, "stub-library", Suspect::setup, "take the stubs folder out of LD_LIBRARY_PATH"},
+    {driver_too_old, "driver-too-old", Suspect::setup,
+     "update the driver, or use a gpudiag that was built with an older CUDA"},
+    {driver_mismatch, "driver-mismatch", Suspect::setup,
+     "reboot; if that does not help, install the driver again"},
+    {no_device, "no-device", Suspect::setup, "see nvidia-smi and CUDA_VISIBLE_DEVICES"},
+    {no_permission, "no-permission", Suspect::setup,
+     "join the group that ls -l /dev/nvidia* shows (often video), and log in again"},
+    {fabric_manager, "fabric-manager", Suspect::setup, "start nvidia-fabricmanager"},
+    {device_busy, "device-busy", Suspect::setup, "run again when the GPU is free"},
+    {no_kernel_image, "no-kernel-image", Suspect::setup,
+     "build gpudiag for this card's architecture"},
+    {library_missing, "library-missing", Suspect::setup, "install the libraries of CUDA 12 or 13"},
+    {out_of_memory, "out-of-memory", Suspect::setup, "lower the sizes, or free some memory"},
+    {unsupported, "unsupported", Suspect::setup, "", Verdict::skip},
+    {bad_input, "bad-input", Suspect::input, "check the file, and the options that describe it"},
+    {launch_rejected, "launch-rejected", Suspect::program,
+     "keep the block and the grid within the device's limits"},
+    {watchdog, "watchdog", Suspect::setup, "use a GPU without a display, or shorter launches",
+     Verdict::fail},
+    {cuda_error, "cuda-error", Suspect::unknown,
+     "run again, and look for lines with Xid in the kernel's log (dmesg)", Verdict::fail},
+    {crash, "crash", Suspect::unknown,
+     "run again, and look for lines with Xid in the kernel's log (dmesg)", Verdict::fail},
+    {hang, "hang", Suspect::unknown,
+     "look for lines with Xid in the kernel's log (dmesg); if the GPU is only very slow, raise "
+     "--timeout",
+     Verdict::hang},
+    {no_convergence, "no-convergence", Suspect::library, "try another --algo"},
+    {interrupted, "interrupted", Suspect::unknown, "run again"},
+    {no_record, "no-record", Suspect::setup, "see whether the node is up, and read the job's log"},
+    {not_run, "not-run", Suspect::program,
+     "check cudaGetLastError() after the launch, and the status of every copy"},
+    {tail_unwritten, "tail-unwritten", Suspect::program,
+     "round the grid up, blocks = (n + threads - 1) / threads, and guard the kernel with if (i < "
+     "n)"},
+    {short_copy, "short-copy", Suspect::program, "cudaMemcpy(dst, src, n * sizeof(*dst), …)"},
+    {out_of_bounds, "out-of-bounds", Suspect::program,
+     "guard every access with if (i < n); compute-sanitizer names the line"},
+    {transposed, "transposed", Suspect::program,
+     "C and NumPy store matrices by rows; cuBLAS, cuSOLVER, Fortran and MATLAB by columns"},
+    {rounding, "rounding", Suspect::numerics, "compare with a tolerance, not with =="},
+    {reduced_precision, "reduced-precision", Suspect::numerics,
+     "look for TF32 or mixed precision: cublasSetMathMode, NVIDIA_TF32_OVERRIDE, allow_tf32 or "
+     "autocast in PyTorch"},
+    {flush_to_zero, "flush-to-zero", Suspect::numerics,
+     "compile with neither --use_fast_math nor -ftz=true, if such numbers matter"},
+    {cancellation, "cancellation", Suspect::numerics,
+     "subtract first and square afterwards, or centre the data on zero"},
+    {non_finite, "non-finite", Suspect::numerics,
+     "look for overflow, 0/0, the root of a negative number, or memory that was read before it was "
+     "written"},
+    {too_few_digits, "too-few-digits", Suspect::input,
+     "print with %.9g for float or %.17g for double, or save a .npy file"},
+    {bit_flip, "bit-flip", Suspect::hardware,
+     "set the clocks back to stock, check cooling and power, and run again with --repeat 100"},
+    {faulty_sm, "faulty-sm", Suspect::hardware,
+     "set the clocks back to stock and run again; if the same SM fails, have the card replaced"},
+    {faulty_memory, "faulty-memory", Suspect::hardware,
+     "set the memory clock back to stock and check the cooling; if it recurs, have the card "
+     "replaced"},
+    {corrupt_transfer, "corrupt-transfer", Suspect::hardware,
+     "reseat the card and any riser, and test the host's memory"},
+    {intermittent, "intermittent", Suspect::hardware,
+     "set the clocks back to stock, check cooling and power, and run again with --repeat 100"},
+    {ecc_errors, "ecc-errors", Suspect::hardware,
+     "run gpudiag memory --duration 10m; a count that keeps rising means failing memory",
+     Verdict::fail},
+    {xid, "xid", Suspect::hardware,
+     "read the lines with Xid in dmesg, and look the number up in NVIDIA's Xid catalog"},
+    {pcie_replays, "pcie-replays", Suspect::hardware,
+     "a few do no harm; if the count keeps rising, reseat the card and any riser"},
+    {throttled, "throttled", Suspect::hardware, "check the fans, the airflow and the power cables"},
+    {idle_slowdown, "idle-slowdown", Suspect::setup,
+     "run again with --remedies, which tries the cures"},
+    {slower_than_peers, "slower-than-peers", Suspect::unknown,
+     "compare its power limit, clocks and temperature with the others' (gpudiag info)"},
+    {sms_not_reached, "sms-not-reached", Suspect::setup,
+     "run again with the GPU to yourself, and without an MPS limit"},
+    {unknown, "unknown", Suspect::unknown,
+     "run the same command on another GPU, and with --device cpu"},
+});
+static_assert(causes.size() == static_cast<std::size_t>(unknown) + 1 &&
+                  std::ranges::adjacent_find(causes, std::greater_equal(), &CauseInfo::cause) ==
+                      causes.end(),
+              "the table has each cause once, in the order of the enum");
+
+constexpr auto cause_names = [] {
+    std::array<std::string_view, causes.size()> names;
+    std::ranges::transform(causes, names.begin(), &CauseInfo::name);
+    return names;
+}();
+
+}  // namespace
+
+std::span<const CauseInfo> all_causes() { return causes; }
+
+const CauseInfo& info_of(Cause cause) { return causes.at(static_cast<std::size_t>(cause)); }
+
+Names names_of(Cause /*tag*/) { return cause_names; }
+
+}  // namespace gpudiag

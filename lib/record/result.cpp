@@ -1,0 +1,71 @@
+#include "lib/record/result.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace gpudiag {
+
+std::optional<double> Result::metric(std::string_view name) const {
+    const auto found = std::ranges::find(metrics, name, &Metric::name);
+    return found != metrics.end() ? std::optional(found->value) : std::nullopt;
+}
+
+bool Result::has_finding(Cause cause) const {
+    return std::ranges::find(findings, cause, &Finding::cause) != findings.end();
+}
+
+std::string Result::text_param(std::string_view name) const {
+    const auto found = std::ranges::find(params, name, &Values::value_type::first);
+    const auto* text = found != params.end() ? std::get_if<std::string>(&found->second) : nullptr;
+    return text != nullptr ? *text : "";
+}
+
+void Result::leave_out(const std::string& reason) {
+    verdict = Verdict::skip;
+    skip_reason = reason;
+    summary = "left out: " + reason;
+}
+
+Verdict worst_verdict(std::span<const Result> results) {
+    return results.empty() ? Verdict::error
+                           : std::ranges::max_element(results, {}, &Result::verdict)->verdict;
+}
+
+int exit_code(Verdict verdict, bool strict) {
+    switch (verdict) {
+        case Verdict::pass: return 0;
+        case Verdict::warn: return strict ? 1 : 0;
+        case Verdict::fail:
+        case Verdict::hang: return 1;
+        default: return 2;
+    }
+}
+
+Result result_of(const Problem& problem) {
+    Finding finding{.cause = problem.cause, .evidence = problem.evidence};
+    if (!problem.status.empty()) {
+        finding.evidence += " " + problem.status;
+    }
+    if (!problem.advice.empty()) {
+        finding.advice = problem.advice;
+    }
+    return {.verdict = info_of(problem.cause).if_cut_short,
+            .summary = problem.summary,
+            .findings = {std::move(finding)},
+            .stage = problem.stage.empty() ? std::nullopt : std::optional(problem.stage)};
+}
+
+void attribute_slowness_to_sharing(Result& result, std::optional<unsigned> other_processes) {
+    if (other_processes > 0U) {
+        result.verdict = Verdict::error;
+        result.findings = {
+            {.cause = Cause::device_busy,
+             .evidence = fmt::format("The GPU is shared with other processes ({}), so the time "
+                                     "that this took says nothing about the card.",
+                                     *other_processes)}};
+    }
+}
+
+}  // namespace gpudiag

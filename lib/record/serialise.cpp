@@ -1,0 +1,227 @@
+#include "lib/record/serialise.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lib/record/json_fields.hpp"
+
+namespace gpudiag {
+
+GPUDIAG_JSON_FIELDS(Text, text)
+GPUDIAG_JSON_FIELDS(Table, columns, rows)
+GPUDIAG_JSON_FIELDS(Histogram, labels, counts)
+GPUDIAG_JSON_FIELDS(Grid, legend, rows, labels)
+GPUDIAG_JSON_FIELDS(Finding, cause, suspect, evidence, advice)
+GPUDIAG_JSON_FIELDS(Record, version, started, command, verdict, environment, results, conclusion,
+                    seconds)
+
+namespace {
+
+/// The `type` of each kind of `Detail::content`.
+constexpr auto detail_types =
+    std::to_array<std::string_view>({"text", "table", "series", "histogram", "grid"});
+
+/// JSON has no NaN or infinity, and a count reads better without a decimal point.
+Json number(double value) {
+    if (std::isnan(value)) {
+        return "nan";
+    }
+    if (std::isinf(value)) {
+        return value > 0 ? "inf" : "-inf";
+    }
+    const bool whole = value == std::floor(value) && std::fabs(value) <= 0x1p53;
+    return whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
+}
+
+double number_in(const Json& json) {
+    return json.is_string() ? std::stod(json.get<std::string>()) : json.get<double>();
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+template <class T>
+std::optional<T> optional_in(const Json& json, const char* key) {
+    return json.contains(key) && !json[key].is_null() ? std::optional(json[key].get<T>())
+                                                      : std::nullopt;
+}
+
+Value value_in(const Json& json) {
+    switch (json.type()) {
+        case Json::value_t::boolean: return json.get<bool>();
+        case Json::value_t::number_unsigned: return json.get<std::size_t>();
+        case Json::value_t::string: return json.get<std::string>();
+        case Json::value_t::array: return json.get<std::vector<double>>();
+        default: return json.get<double>();
+    }
+}
+
+template <class Content>
+Json content_json(const Content& content) {
+    return content;
+}
+
+Json content_json(const Series& series) {
+    Json curves = Json::object();
+    for (const auto& [name, y] : series.curves) {
+        curves[name] = y;
+    }
+    return {{"x_label", series.x_label},
+            {"y_label", series.y_label},
+            {"x", series.x},
+            {"curves", curves},
+            {"logarithmic", series.logarithmic}};
+}
+
+Json detail_json(const Detail& detail) {
+    Json json{{"type", detail_types.at(detail.content.index())}};
+    json.update(
+        std::visit([](const auto& content) { return content_json(content); }, detail.content));
+    json["title"] = detail.title;
+    json["verbose"] = detail.verbose;
+    json["setup"] = detail.setup;
+    return json;
+}
+
+Detail detail_in(const Json& json) {
+    Detail detail{
+        .title = json.at("title"), .verbose = json.at("verbose"), .setup = json.at("setup")};
+    const std::string type = json.at("type");
+    if (type == "table") {
+        detail.content = json.get<Table>();
+    } else if (type == "series") {
+        Series series{.x_label = json.at("x_label"),
+                      .y_label = json.at("y_label"),
+                      .x = json.at("x"),
+                      .logarithmic = json.at("logarithmic")};
+        for (const auto& curve : json.at("curves").items()) {
+            series.curves.push_back({.name = curve.key(), .y = curve.value()});
+        }
+        detail.content = std::move(series);
+    } else if (type == "histogram") {
+        detail.content = json.get<Histogram>();
+    } else if (type == "grid") {
+        detail.content = json.get<Grid>();
+    } else {
+        detail.content = json.get<Text>();
+    }
+    return detail;
+}
+
+Json record_json(const Record& record) {
+    Json json{{"schema", record_schema}};
+    to_json(json, record);
+    return json;
+}
+
+void redact_strings(Json& whole, const Identity& identity) {
+    for (std::vector<Json*> pending{&whole}; !pending.empty();) {
+        Json& json = *pending.back();
+        pending.pop_back();
+        if (json.is_string()) {
+            json = redact(json.get<std::string>(), identity);
+        } else if (json.is_structured()) {
+            std::ranges::transform(json, std::back_inserter(pending),
+                                   [](Json& item) { return &item; });
+        }
+    }
+}
+
+}  // namespace
+
+std::string short_id(const DeviceId& device) {
+    return device.uuid.size() >= 12 ? device.uuid.substr(4, 8) : "";
+}
+
+void to_json(Json& json, const DeviceId& device) {
+    json = {{"kind", device.kind},
+            {"index", device.index},
+            {"name", or_null(device.name)},
+            {"id", or_null(short_id(device))},
+            {"pci", or_null(device.pci)}};
+    if (device.uuid.size() > 12) {
+        json["uuid"] = device.uuid;
+    }
+    if (!device.serial.empty()) {
+        json["serial"] = device.serial;
+    }
+}
+
+void from_json(const Json& json, DeviceId& device) {
+    const auto text = [&](const char* key) { return optional_in<std::string>(json, key); };
+    const auto id = text("id");
+    device = {.kind = json.at("kind"),
+              .index = optional_in<int>(json, "index"),
+              .name = text("name").value_or(""),
+              .uuid = text("uuid").value_or(id ? "GPU-" + *id : ""),
+              .pci = text("pci").value_or(""),
+              .serial = text("serial").value_or("")};
+}
+
+void to_json(Json& json, const Result& result) {
+    json = {{"check", result.check},       {"case", result.case_name},
+            {"title", result.title},       {"device", result.device},
+            {"params", Json::object()},    {"verdict", result.verdict},
+            {"summary", result.summary},   {"stage", result.stage},
+            {"compared", result.compared}, {"mismatches", result.mismatches},
+            {"metrics", Json::object()},   {"details", Json::array()},
+            {"findings", result.findings}, {"injected", result.injected},
+            {"seconds", result.seconds},   {"reproduce", result.reproduce}};
+    for (const auto& [name, value] : result.params) {
+        json["params"][name] = std::visit([](const auto& held) { return Json(held); }, value);
+    }
+    for (const auto& [name, value] : result.metrics) {
+        json["metrics"][name] = number(value);
+    }
+    for (const Detail& detail : result.details) {
+        json["details"].push_back(detail_json(detail));
+    }
+    if (result.skip_reason) {
+        json["skip_reason"] = result.skip_reason;
+    }
+}
+
+void from_json(const Json& json, Result& result) {
+    result = {.check = json.at("check"),
+              .case_name = json.at("case"),
+              .title = json.at("title"),
+              .device = json.at("device"),
+              .verdict = json.at("verdict"),
+              .summary = json.at("summary"),
+              .compared = json.at("compared"),
+              .mismatches = json.at("mismatches"),
+              .findings = json.at("findings"),
+              .stage = optional_in<std::string>(json, "stage"),
+              .injected = optional_in<std::string>(json, "injected"),
+              .skip_reason = optional_in<std::string>(json, "skip_reason"),
+              .seconds = json.at("seconds").get<Seconds>(),
+              .reproduce = json.at("reproduce")};
+    for (const auto& param : json.at("params").items()) {
+        result.params.emplace_back(param.key(), value_in(param.value()));
+    }
+    for (const auto& metric : json.at("metrics").items()) {
+        result.measure(metric.key(), number_in(metric.value()));
+    }
+    for (const Json& detail : json.at("details")) {
+        result.details.push_back(detail_in(detail));
+    }
+}
+
+std::string json_line(const Record& record) {
+    return record_json(record).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Record record_in(const Json& json) { return json.get<Record>(); }
+
+Record parse_record(std::string_view line) { return record_in(Json::parse(line)); }
+
+Record redacted(Record record, const Identity& identity) {
+    record.environment.erase("host");
+    for (Result& result : record.results) {
+        result.device.serial.clear();
+    }
+    Json json = record_json(record);
+    redact_strings(json, identity);
+    return record_in(json);
+}
+
+}  // namespace gpudiag

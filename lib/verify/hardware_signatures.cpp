@@ -1,0 +1,87 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lib/base/text.hpp"
+#include "lib/verify/signatures.hpp"
+
+namespace gpudiag::signature {
+namespace {
+
+constexpr double beyond_chance = 0.01;
+
+/// The chance that, given one wrong tile on an SM, the others land on it too if they land anywhere.
+double chance_of_one_sm(std::size_t wrong, std::size_t on_sm, std::size_t all) {
+    double chance = 1;
+    for (std::size_t i = 1; i < wrong; ++i) {
+        chance *= static_cast<double>(on_sm - i) / static_cast<double>(all - i);
+    }
+    return chance;
+}
+
+}  // namespace
+
+std::optional<Finding> faulty_sm(const DiagnosisInput& observed) {
+    const Evidence& evidence = *observed.evidence;
+    if (observed.sms == nullptr || evidence.by_sm.size() != 1 ||
+        evidence.by_sm.contains(unknown_sm)) {
+        return std::nullopt;
+    }
+    const SmId sm = evidence.by_sm.begin()->first;
+    const std::size_t wrong = evidence.wrong_tiles.size();
+    const std::size_t on_sm = std::ranges::count(observed.sms->sms, sm);
+    const double chance = chance_of_one_sm(wrong, on_sm, observed.sms->sms.size());
+    if (chance > beyond_chance) {
+        return std::nullopt;
+    }
+    return Finding{
+        .cause = Cause::faulty_sm,
+        .evidence = fmt::format(
+            "Every wrong value came from SM {}, one of {} multiprocessors, in {} of the {} "
+            "that it made. The chance of that as a coincidence is {}.",
+            sm, observed.sms->covered(), with_commas(wrong), count_of(on_sm, "tile"),
+            percent(std::max(chance, 1e-9)))};
+}
+
+std::optional<Finding> intermittent(const DiagnosisInput& observed) {
+    if (observed.rerun != Rerun::differs) {
+        return std::nullopt;
+    }
+    return Finding{.cause = Cause::intermittent,
+                   .evidence =
+                       "Two runs of the same inputs gave different bits, in work that "
+                       "always gives the same on a healthy card."};
+}
+
+std::optional<Finding> bit_flip(const DiagnosisInput& observed) {
+    const Evidence& evidence = *observed.evidence;
+    if (evidence.one_bit_off() != evidence.mismatches) {
+        return std::nullopt;
+    }
+    std::vector<std::string> bits;
+    for (std::size_t bit = 0; bit < evidence.by_flipped_bit.size(); ++bit) {
+        if (evidence.by_flipped_bit.at(bit) > 0) {
+            bits.push_back(std::to_string(bit));
+        }
+    }
+    const bool one = evidence.mismatches == 1;
+    const std::string seen =
+        fmt::format("{} of {} {} one bit from right: bit{} {}, where 0 is the lowest.",
+                    with_commas(evidence.mismatches), count_of(evidence.compared, "value"),
+                    one ? "is" : "are each", bits.size() == 1 ? "" : "s", list_of(bits));
+    if (observed.from_file && one) {
+        return Finding{.cause = Cause::bit_flip,
+                       .suspect = Suspect::unknown,
+                       .evidence = seen +
+                                   " One flip is too little to suspect the card: a stray "
+                                   "write or a damaged file looks the same.",
+                       .advice =
+                           "run your program again and compare; then test the card with "
+                           "gpudiag matmul --repeat 100"};
+    }
+    return Finding{
+        .cause = Cause::bit_flip,
+        .evidence = seen + (observed.rerun == Rerun::same ? " A second run gave the same." : "")};
+}
+
+}  // namespace gpudiag::signature

@@ -1,0 +1,168 @@
+#include "lib/verify/matmul/operands.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "lib/verify/matmul/bounds.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+/// Labels of the random streams. Changing one changes what every seed gives.
+enum Label : std::uint8_t { dense, integers, one_hot_in_a, one_hot_in_b };
+
+/// An element of A or B, with its index as if the operand were row-major.
+struct Place {
+    std::size_t batch;
+    std::size_t row;
+    std::size_t col;
+    std::size_t index;
+};
+
+template <class V, class ValueAt>
+HostArray<V> make_matrices(ThreadPool& pool, std::size_t batches, std::size_t rows,
+                           std::size_t cols, bool transposed, ValueAt value_at) {
+    HostArray<V> values(batches * rows * cols);
+    const std::size_t length = transposed ? rows : cols;
+    const std::size_t lines = transposed ? cols : rows;
+    pool.for_ranges(values.size(), light_work_step, [&](Range range) {
+        for (std::size_t i = range.begin; i < range.end;) {
+            const std::size_t batch = i / length / lines;
+            const std::size_t line = i / length % lines;
+            for (std::size_t along = i % length; along < length && i < range.end; ++along, ++i) {
+                const std::size_t row = transposed ? along : line;
+                const std::size_t col = transposed ? line : along;
+                values[i] = static_cast<V>(
+                    value_at(Place{batch, row, col, (((batch * rows) + row) * cols) + col}));
+            }
+        }
+    });
+    return values;
+}
+
+/// `a_at` and `b_at` take a `Random` of their own and a `Place`.
+template <class V, class AAt, class BAt>
+Operands<V> make_operands(ThreadPool& pool, const InputSpec& spec, Label label, AAt a_at,
+                          BAt b_at) {
+    const Shape& shape = spec.shape;
+    const Random for_a = Random(spec.seed).stream(label).stream(0);
+    const Random for_b = Random(spec.seed).stream(label).stream(1);
+    return {.shape = shape,
+            .a_values = make_matrices<V>(pool, shape.batch, shape.m, shape.k, shape.transpose_a,
+                                         [&](const Place& place) { return a_at(for_a, place); }),
+            .b_values = make_matrices<V>(pool, shape.batch, shape.k, shape.n, shape.transpose_b,
+                                         [&](const Place& place) { return b_at(for_b, place); })};
+}
+
+/// As many exponents as the type has, but so few that no sum overflows or underflows in fp32.
+int wide_span(Dtype type) {
+    return type == Dtype::int8 ? 3 : std::min(30, 1 - format_of(type).min_exponent());
+}
+
+double real_value(Data data, int span, Random random, std::size_t index) {
+    switch (data) {
+        case Data::uniform: return random.signed_unit(index);
+        case Data::normal: return random.normal(index);
+        case Data::positive: return 0.5 + random.unit(index);
+        case Data::ramp: return (static_cast<double>(index % 67) / 67) + 0.5;
+        case Data::ones: return 1;
+        case Data::wide: return scattered(random, index, span);
+    }
+    return 0;
+}
+
+/// What real values are multiplied by to fill int8's range, as far as the sums allow.
+double int8_scale(Data data, std::size_t k) {
+    constexpr std::array<double, data_names.size()> peaks{1, 6, 1.5, 1.5, 1, 8};
+    const auto largest = static_cast<double>(integer_range(Dtype::int8, k).largest);
+    return data == Data::ones ? 1 : largest / peaks.at(static_cast<std::size_t>(data));
+}
+
+}  // namespace
+
+double scattered(Random random, std::size_t index, int span) {
+    const std::uint64_t choice = random.bits((2 * index) + 1);
+    const int exponent =
+        static_cast<int>((choice >> 33U) % (2 * static_cast<std::uint64_t>(span))) - span;
+    return ((choice & 1U) != 0 ? -1 : 1) * (1 + random.unit(2 * index)) * power_of_two(exponent);
+}
+
+double nonzero_integer(Random random, std::size_t index, std::size_t largest) {
+    const std::uint64_t bits = random.bits(index);
+    const auto size = static_cast<double>(1 + (((bits >> 32U) * largest) >> 32U));
+    return (bits & 1U) != 0 ? -size : size;
+}
+
+template <class V>
+Operands<V> make_dense(ThreadPool& pool, const InputSpec& spec, Data data) {
+    const int span = wide_span(spec.type);
+    const double scale = spec.type == Dtype::int8 ? int8_scale(data, spec.shape.k) : 1;
+    const auto value = [=, type = spec.type](Random random, const Place& place) {
+        const double real = scale * real_value(data, span, random, place.index);
+        return type == Dtype::fp32 ? real : round_to(type, real);
+    };
+    return make_operands<V>(pool, spec, dense, value, value);
+}
+
+IntegerRange integer_range(Dtype type, std::size_t k) {
+    const NumberFormat format = format_of(type);
+    const std::size_t room = exact_sum_limit(type) - 1;
+    const double type_holds =
+        format.is_integer() ? format.largest : power_of_two(format.fraction_bits + 1);
+    const std::size_t per_term = room / k;
+    const double sums_allow = std::floor(std::sqrt(static_cast<double>(per_term)));
+    const IntegerRange range{
+        .largest = static_cast<std::size_t>(std::clamp(sums_allow, 1.0, type_holds)),
+        .stride = ceil_div(k, room)};
+    if (ceil_div(k, range.stride) * range.largest * range.largest > room) {
+        throw std::logic_error("the integer operands could give an inexact sum");
+    }
+    return range;
+}
+
+template <class V>
+Operands<V> make_integers(ThreadPool& pool, const InputSpec& spec) {
+    const IntegerRange range = integer_range(spec.type, spec.shape.k);
+    const auto dense = [range](Random random, const Place& place) {
+        return nonzero_integer(random, place.index, range.largest);
+    };
+    const auto thinned = [range, dense](Random random, const Place& place) {
+        const bool kept = range.stride == 1 || (place.row + place.col) % range.stride == 0;
+        return kept ? dense(random, place) : 0;
+    };
+    return make_operands<V>(pool, spec, integers, dense, thinned);
+}
+
+template <class V>
+OneHotOperands<V>::OneHotOperands(ThreadPool& pool, const InputSpec& spec, Sparse sparse)
+    : shape_(spec.shape),
+      sparse_(sparse),
+      choices_(
+          Random(spec.seed).stream(sparse == Sparse::a ? one_hot_in_a : one_hot_in_b).stream(2)) {
+    const auto full = [type = spec.type](Random random, const Place& place) {
+        return type == Dtype::int8 ? nonzero_integer(random, place.index, 127)
+                                   : round_to(type, scattered(random, place.index, 2));
+    };
+    const auto in_a = [&](Random random, const Place& place) {
+        return sparse == Sparse::b || place.col == chosen_k(place.batch, place.row)
+                   ? full(random, place)
+                   : 0;
+    };
+    const auto in_b = [&](Random random, const Place& place) {
+        return sparse == Sparse::a || place.row == chosen_k(place.batch, place.col)
+                   ? full(random, place)
+                   : 0;
+    };
+    operands_ =
+        make_operands<V>(pool, spec, sparse == Sparse::a ? one_hot_in_a : one_hot_in_b, in_a, in_b);
+}
+
+template Operands<float> make_dense(ThreadPool&, const InputSpec&, Data);
+template Operands<double> make_dense(ThreadPool&, const InputSpec&, Data);
+template Operands<float> make_integers(ThreadPool&, const InputSpec&);
+template Operands<double> make_integers(ThreadPool&, const InputSpec&);
+template class OneHotOperands<float>;
+template class OneHotOperands<double>;
+
+}  // namespace gpudiag::matmul

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/matmul/product.hpp"
+#include "lib/base/random.hpp"
+
+namespace gpudiag::matmul {
+
+/// What the operands of a product can be.
+inline constexpr std::array operand_types{Dtype::fp32, Dtype::fp64, Dtype::tf32, Dtype::fp16,
+                                          Dtype::bf16, Dtype::fp8,  Dtype::int8};
+
+enum class Data : std::uint8_t { uniform, normal, positive, ramp, ones, wide };
+inline constexpr auto data_names =
+    std::to_array<std::string_view>({"uniform", "normal", "positive", "ramp", "ones", "wide"});
+constexpr Names names_of(Data /*tag*/) { return data_names; }
+
+/// A full mantissa with either sign, and an exponent from -`span` to `span` - 1.
+double scattered(Random random, std::size_t index, int span);
+
+/// From 1 to `largest`, with either sign. Never zero, so that a term left out always shows.
+double nonzero_integer(Random random, std::size_t index, std::size_t largest);
+
+/// What a set of operands is made from. A value depends on its row and column, not on whether
+/// its matrix is stored transposed.
+struct InputSpec {
+    Shape shape;
+    Dtype type = Dtype::fp32;
+    std::uint64_t seed = 1;
+
+    bool operator==(const InputSpec&) const = default;
+};
+
+/// Dense data of the user's choice, rounded to the type. For int8 it is scaled to the type's range.
+template <class V>
+Operands<V> make_dense(ThreadPool& pool, const InputSpec& spec, Data data);
+
+/// How large and how sparse integer operands must be for Σ|a||b| to stay under `exact_sum_limit`.
+struct IntegerRange {
+    std::size_t largest = 1;
+    std::size_t stride = 1;  ///< Every column of B has a nonzero at one k in so many.
+};
+IntegerRange integer_range(Dtype type, std::size_t k);
+
+/// Small integers, whose product is the same in every order of summation and rounding mode.
+template <class V>
+Operands<V> make_integers(ThreadPool& pool, const InputSpec& spec);
+
+/// Operands for which each output is one product of full mantissas, plus zeros.
+template <class V>
+class OneHotOperands {
+public:
+    /// The operand with one nonzero in each row (A) or column (B).
+    enum class Sparse : std::uint8_t { a, b };
+
+    OneHotOperands(ThreadPool& pool, const InputSpec& spec, Sparse sparse);
+
+    [[nodiscard]] const Operands<V>& operands() const { return operands_; }
+
+    /// The product, rounded once.
+    [[nodiscard]] V expected_at(std::size_t index) const {
+        const Shape& shape = operands_.shape;
+        const std::size_t batch = index / shape.n / shape.m;
+        const std::size_t row = index / shape.n % shape.m;
+        const std::size_t col = index % shape.n;
+        const std::size_t k = chosen_k(batch, sparse_ == Sparse::a ? row : col);
+        return *operands_.a().at(batch, row, k) * *operands_.b().at(batch, k, col);
+    }
+
+private:
+    [[nodiscard]] std::size_t chosen_k(std::size_t batch, std::size_t line) const {
+        return choices_.below((line * shape_.batch) + batch, shape_.k);
+    }
+
+    Shape shape_;
+    Sparse sparse_;
+    Random choices_;
+    Operands<V> operands_;
+};
+
+}  // namespace gpudiag::matmul

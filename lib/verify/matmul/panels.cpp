@@ -1,0 +1,216 @@
+#include "lib/verify/matmul/panels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "lib/base/vectorised.hpp"
+#include "lib/verify/blas.hpp"
+#include "lib/verify/matmul/replay.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+/// What one thread takes at a time. With `replay_depth` of k, its operands stay in L2.
+constexpr std::size_t block_rows = 42 * replay_rows;
+constexpr std::size_t block_cols = 16 * replay_cols;
+
+/// Covers the rounding of Σ|a||b| itself, which is summed in V over `replay_depth` terms.
+constexpr double magnitude_margin = 1 + 0x1p-15;
+
+/// The plain loop judges nothing and costs a third of the time, so past this many terms (n = 2048)
+/// it is tried on evenly spaced blocks alone.
+constexpr double most_plain_terms = 0x1p33;
+
+// int8 has the only integers whose whole sums may pass what fp32 holds.
+static_assert(replay_depth * 127 * 127 < 1U << 24U);
+
+template <class V>
+void pack(Matrices<const V> from, std::size_t rows, std::size_t cols, std::vector<V>& to) {
+    to.resize(rows * cols);
+    for (std::size_t i = 0; i < rows; ++i) {
+        if (from.layout.transposed) {
+            for (std::size_t j = 0; j < cols; ++j) {
+                to[(i * cols) + j] = *from.at(0, i, j);
+            }
+        } else {
+            std::copy_n(from.at(0, i, 0), cols, &to[i * cols]);
+        }
+    }
+}
+
+/// The sums for one block of C, which grow as k goes by.
+template <class V>
+class BlockSums {
+public:
+    BlockSums(std::size_t rows, std::size_t cols, ReferenceParts wanted)
+        : rows_(rows),
+          cols_(cols),
+          small_integers_(wanted.small_integers),
+          exact_(rows * cols),
+          magnitude_(wanted.magnitudes ? rows * cols : 0),
+          replayed_(wanted.replay ? rows * cols : 0),
+          plain_(wanted.plain_loop ? rows * cols : 0) {}
+
+    void add(Matrices<const V> a, Matrices<const V> b, std::size_t depth) {
+        pack(a, rows_, depth, a_);
+        pack(b, depth, cols_, b_);
+        if (small_integers_) {
+            add_narrow_product(exact_, 1, depth);
+        } else {
+            wide_a_.assign(a_.begin(), a_.end());
+            wide_b_.assign(b_.begin(), b_.end());
+            blas_product(rows_, cols_, depth, wide_a_.data(), wide_b_.data(), 1.0, exact_.data());
+        }
+        if (!replayed_.empty()) {
+            replay({a_.data(), b_.data(), replayed_.data(), rows_, cols_, depth}, Steps::fused);
+        }
+        if (!plain_.empty()) {
+            replay({a_.data(), b_.data(), plain_.data(), rows_, cols_, depth}, Steps::separate);
+        }
+        if (!magnitude_.empty()) {
+            const auto size = [](V value) { return std::fabs(value); };
+            std::ranges::transform(a_, a_.begin(), size);
+            std::ranges::transform(b_, b_.begin(), size);
+            add_narrow_product(magnitude_, magnitude_margin, depth);
+        }
+    }
+
+    /// Copies the sums into the panel's arrays, from index `corner`.
+    void store(PanelReference<V>& into, std::size_t corner) const {
+        const auto copy = [&](const auto& from, auto& to) {
+            for (std::size_t i = 0; i < rows_ && !from.empty(); ++i) {
+                std::copy_n(&from[i * cols_], cols_, &to[corner + (i * into.panel.cols.size())]);
+            }
+        };
+        copy(exact_, into.exact);
+        copy(magnitude_, into.magnitude);
+        copy(replayed_, into.replayed);
+    }
+
+    [[nodiscard]] double plain_loop_error() const {
+        double worst = 0;
+        for (std::size_t i = 0; i < plain_.size(); ++i) {
+            worst = std::max(worst, std::fabs(plain_[i] - exact_[i]));
+        }
+        return worst;
+    }
+
+private:
+    /// Adds `factor` times the product of the packed operands, which is taken in V.
+    void add_narrow_product(std::vector<double>& sums, double factor, std::size_t depth) {
+        part_.resize(sums.size());
+        blas_product(rows_, cols_, depth, a_.data(), b_.data(), V{0}, part_.data());
+        std::ranges::transform(sums, part_, sums.begin(),
+                               [factor](double sum, V part) { return sum + (factor * part); });
+    }
+
+    std::size_t rows_;
+    std::size_t cols_;
+    bool small_integers_;
+    std::vector<double> exact_;
+    std::vector<double> magnitude_;
+    std::vector<V> replayed_;
+    std::vector<V> plain_;
+    std::vector<V> a_;
+    std::vector<V> b_;
+    std::vector<V> part_;
+    std::vector<double> wide_a_;
+    std::vector<double> wide_b_;
+};
+
+/// The panel's rows in runs of at most `block_rows`, each within one batch.
+std::vector<Range> row_runs(const Shape& shape, Range rows) {
+    std::vector<Range> runs;
+    for (std::size_t top = rows.begin; top < rows.end; top = runs.back().end) {
+        const std::size_t batch_end = ((top / shape.m) + 1) * shape.m;
+        runs.push_back({.begin = top, .end = std::min({top + block_rows, batch_end, rows.end})});
+    }
+    return runs;
+}
+
+}  // namespace
+
+std::vector<Panel> all_panels(const Shape& shape) {
+    const std::size_t rows = shape.batch * shape.m;
+    // The second limit keeps the list of blocks short where each batch is a single value.
+    const std::size_t height = std::clamp<std::size_t>(panel_values / shape.n, 1, 1U << 20U);
+    std::vector<Panel> panels;
+    for (std::size_t i = 0; i < ceil_div(rows, height); ++i) {
+        for (std::size_t j = 0; j < ceil_div(shape.n, panel_values); ++j) {
+            panels.push_back({piece_of(rows, height, i), piece_of(shape.n, panel_values, j)});
+        }
+    }
+    return panels;
+}
+
+std::vector<Panel> sample_panels(const Shape& shape, Random random) {
+    constexpr std::size_t samples = 16;
+    constexpr std::size_t width = 8 * replay_cols;
+    constexpr std::size_t terms_per_sample = std::size_t{1} << 29U;
+    const std::size_t height = std::clamp(terms_per_sample / width / shape.k, replay_rows, width);
+    const std::size_t rows = shape.batch * shape.m;
+    const std::size_t across = ceil_div(shape.n, width);
+    const std::size_t count = ceil_div(rows, height) * across;
+    std::set<std::size_t> chosen{0, count - 1};
+    for (std::size_t draw = 0; chosen.size() < std::min(samples, count); ++draw) {
+        chosen.insert(random.below(draw, count));
+    }
+    std::vector<Panel> panels;
+    panels.reserve(chosen.size());
+    for (const std::size_t i : chosen) {
+        panels.push_back(
+            {piece_of(rows, height, i / across), piece_of(shape.n, width, i % across)});
+    }
+    return panels;
+}
+
+Seconds full_reference_time(const Shape& shape, Dtype type, std::size_t threads) {
+    // Terms a second for all the sums together, on a slow core with AVX2.
+    const double rate = (cpu_has_fma() ? 5e9 : 2e7) / (type == Dtype::fp64 ? 2 : 1);
+    const double terms = static_cast<double>(shape.batch) * static_cast<double>(shape.k) *
+                         static_cast<double>(round_up(shape.m, replay_rows)) *
+                         static_cast<double>(round_up(shape.n, replay_cols));
+    return Seconds(terms / rate / static_cast<double>(threads));
+}
+
+template <class V>
+PanelReference<V> make_panel_reference(ThreadPool& pool, const Operands<V>& operands,
+                                       const Panel& panel, ReferenceParts wanted) {
+    const Shape& shape = operands.shape;
+    PanelReference<V> reference{
+        .panel = panel,
+        .exact = HostArray<double>(panel.size()),
+        .magnitude = HostArray<double>(wanted.magnitudes ? panel.size() : 0),
+        .replayed = HostArray<V>(wanted.replay ? panel.size() : 0)};
+    const std::vector<Range> runs = row_runs(shape, panel.rows);
+    const std::size_t across = ceil_div(panel.cols.size(), block_cols);
+    const auto plain_stride = static_cast<std::size_t>(std::ceil(
+        static_cast<double>(shape.outputs()) * static_cast<double>(shape.k) / most_plain_terms));
+    std::vector<double> plain_errors(runs.size() * across);
+    pool.for_each(plain_errors.size(), [&](std::size_t block) {
+        const Range rows = runs[block / across];
+        const Range cols = piece_of(panel.cols.size(), block_cols, block % across);
+        const std::size_t batch = rows.begin / shape.m;
+        ReferenceParts here = wanted;
+        here.plain_loop = wanted.plain_loop && block % plain_stride == 0;
+        BlockSums<V> sums(rows.size(), cols.size(), here);
+        for (std::size_t k = 0; k < shape.k; k += replay_depth) {
+            pool.throw_if_cancelled();
+            sums.add(operands.a().from(batch, rows.begin % shape.m, k),
+                     operands.b().from(batch, k, panel.cols.begin + cols.begin),
+                     std::min(replay_depth, shape.k - k));
+        }
+        sums.store(reference, ((rows.begin - panel.rows.begin) * panel.cols.size()) + cols.begin);
+        plain_errors[block] = sums.plain_loop_error();
+    });
+    reference.plain_loop_error = std::ranges::max(plain_errors);
+    return reference;
+}
+
+template PanelReference<float> make_panel_reference(ThreadPool&, const Operands<float>&,
+                                                    const Panel&, ReferenceParts);
+template PanelReference<double> make_panel_reference(ThreadPool&, const Operands<double>&,
+                                                     const Panel&, ReferenceParts);
+
+}  // namespace gpudiag::matmul

@@ -1,0 +1,86 @@
+#include "lib/verify/matmul/replay.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "lib/base/vectorised.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+/// One cache line of a row. Six of them are twelve AVX2 registers.
+template <class T>
+using Lanes = std::array<T, 64 / sizeof(T)>;
+
+template <Steps How, class T>
+void add_terms(std::array<Lanes<T>, replay_rows>& sums, const std::array<const T*, replay_rows>& a,
+               const Lanes<T>* b, std::size_t depth) {
+    constexpr std::size_t lanes = Lanes<T>().size();
+    auto held = sums;
+    for (std::size_t k = 0; k < depth; ++k) {
+#pragma GCC unroll 6
+        for (std::size_t i = 0; i < replay_rows; ++i) {
+            const T factor = a[i][k];
+#pragma omp simd
+            for (std::size_t j = 0; j < lanes; ++j) {
+                held[i][j] = How == Steps::fused ? std::fma(factor, b[k][j], held[i][j])
+                                                 : held[i][j] + (factor * b[k][j]);
+            }
+        }
+    }
+    sums = held;
+}
+
+template <Steps How, class T>
+void replay_as(const Dense<T>& product) {
+    constexpr std::size_t lanes = Lanes<T>().size();
+    alignas(64) std::array<Lanes<T>, replay_depth> strip;
+    for (std::size_t left = 0; left < product.cols; left += lanes) {
+        const std::size_t width = std::min(lanes, product.cols - left);
+        for (std::size_t k = 0; k < product.depth; ++k) {
+            strip[k] = {};
+            std::copy_n(product.b + (k * product.cols) + left, width, strip[k].begin());
+        }
+        for (std::size_t top = 0; top < product.rows; top += replay_rows) {
+            const std::size_t height = std::min(replay_rows, product.rows - top);
+            const auto c_row = [&](std::size_t i) {
+                return product.c + ((top + i) * product.cols) + left;
+            };
+            alignas(64) std::array<Lanes<T>, replay_rows> sums{};
+            std::array<const T*, replay_rows> a{};
+            a.fill(product.a);  // Rows past the end repeat the first, and are not stored.
+            for (std::size_t i = 0; i < height; ++i) {
+                a[i] = product.a + ((top + i) * product.depth);
+                std::copy_n(c_row(i), width, sums[i].begin());
+            }
+            add_terms<How, T>(sums, a, strip.data(), product.depth);
+            for (std::size_t i = 0; i < height; ++i) {
+                std::copy_n(sums[i].begin(), width, c_row(i));
+            }
+        }
+    }
+}
+
+template <class T>
+void replay_any(const Dense<T>& product, Steps steps) {
+    if (steps == Steps::fused) {
+        replay_as<Steps::fused>(product);
+    } else {
+        replay_as<Steps::separate>(product);
+    }
+}
+
+GPUDIAG_VECTORISED void replay_floats(const Dense<float>& product, Steps steps) {
+    replay_any(product, steps);
+}
+GPUDIAG_VECTORISED void replay_doubles(const Dense<double>& product, Steps steps) {
+    replay_any(product, steps);
+}
+
+}  // namespace
+
+void replay(const Dense<float>& product, Steps steps) { replay_floats(product, steps); }
+void replay(const Dense<double>& product, Steps steps) { replay_doubles(product, steps); }
+
+}  // namespace gpudiag::matmul

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "kernels/matmul/product.hpp"
+#include "lib/verify/diagnosis_input.hpp"
+
+namespace gpudiag::matmul {
+
+/// One element of C by the plainest loop there is, which shares nothing with the fast references.
+template <class V>
+struct ScalarAnswer {
+    double exact = 0;
+    double magnitude = 0;
+    V replayed = 0;
+};
+
+template <class V>
+ScalarAnswer<V> scalar_answer(const Operands<V>& operands, std::size_t index);
+
+/// The dimensions of C as NumPy would give them.
+std::vector<std::size_t> dimensions(std::size_t batch, std::size_t rows, std::size_t cols);
+
+/// Tells diagnosis the right answer, and what mixed-up layouts and coarser types would give.
+/// `observed` then refers to the operands.
+template <class V>
+void add_alternatives(DiagnosisInput& observed, const Operands<V>& operands, Dtype type);
+
+}  // namespace gpudiag::matmul

@@ -1,0 +1,161 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "lib/base/random.hpp"
+#include "lib/base/text.hpp"
+#include "lib/verify/signatures.hpp"
+
+namespace gpudiag::signature {
+namespace {
+
+/// A value votes for an alternative if it is this many times closer to it than to the reference.
+/// Where the values are right, that happens by chance to at most about one value in five.
+constexpr double closer_by = 4;
+
+/// Three quarters of at least this many votes do not come by chance.
+constexpr std::size_t fewest_votes = 8;
+
+struct Probe {
+    std::size_t index;
+    double actual;
+    double exact;
+};
+
+bool wins_the_vote(const Alternative& alternative, const std::vector<Probe>& probes,
+                   bool any_wrong) {
+    std::size_t votes = 0;
+    std::size_t in_favour = 0;
+    for (const auto& [index, actual, exact] : probes) {
+        const double other = alternative.value_at(index);
+        if (std::isfinite(exact) && other != exact) {
+            ++votes;
+            in_favour += closer_by * std::fabs(actual - other) < std::fabs(actual - exact) ? 1 : 0;
+        }
+    }
+    // A tiny output that is known to be wrong may be explained by fewer, if they all agree.
+    const bool enough = votes >= fewest_votes || (any_wrong && votes >= 2 && in_favour == votes);
+    return enough && in_favour * 4 >= votes * 3;
+}
+
+Finding explain(Cause cause, const std::vector<std::string>& names) {
+    const std::string fitting = list_of(names, "or");
+    if (cause == Cause::reduced_precision) {
+        return {
+            .cause = cause,
+            .evidence = fmt::format("The values fit operands rounded to {} far better than they "
+                                    "fit the true ones: the arithmetic had fewer digits than its "
+                                    "type.",
+                                    fitting)};
+    }
+    if (cause == Cause::cancellation) {
+        return {.cause = cause,
+                .evidence = fmt::format("The values fit {}, in which nearly equal numbers cancel.",
+                                        fitting)};
+    }
+    return {.cause = cause, .evidence = fmt::format("The values are right for {}.", fitting)};
+}
+
+}  // namespace
+
+std::vector<std::size_t> probes_in(Range range, std::size_t most) {
+    const std::size_t count = std::min(range.size(), most);
+    std::vector<std::size_t> indexes(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        const std::size_t begin = i * range.size() / count;
+        const std::size_t end = (i + 1) * range.size() / count;
+        indexes[i] = range.begin + begin + Random(0).below(i, end - begin);
+    }
+    return indexes;
+}
+
+std::optional<Finding> fits(const DiagnosisInput& observed, Cause cause) {
+    const bool any_wrong = observed.evidence->mismatches > 0;
+    std::vector<Probe> probes;
+    const auto holds = [&](const Alternative& alternative) {
+        if (alternative.explains) {
+            return any_wrong && alternative.explains();
+        }
+        if (probes.empty()) {
+            for (const std::size_t i : probes_in({0, observed.size()}, observed.probes)) {
+                probes.push_back({i, decode(observed.evidence->type, observed.actual_bits_at(i)),
+                                  observed.exact_at(i)});
+            }
+        }
+        return wins_the_vote(alternative, probes, any_wrong);
+    };
+    std::vector<std::string> names;
+    for (const Alternative& alternative : observed.alternatives) {
+        if (alternative.cause == cause &&
+            std::ranges::find(names, alternative.name) == names.end() && holds(alternative)) {
+            names.push_back(alternative.name);
+        }
+    }
+    return names.empty() ? std::nullopt : std::optional(explain(cause, names));
+}
+
+std::optional<Finding> ends_in_coarser_type(const DiagnosisInput& observed) {
+    const Evidence& evidence = *observed.evidence;
+    double largest = 0;
+    for (const Mismatch& wrong : evidence.first) {
+        largest = std::max(largest, std::fabs(wrong.expected.value));
+    }
+    for (const Dtype coarser : {Dtype::bf16, Dtype::fp16, Dtype::tf32, Dtype::fp32}) {
+        const Narrowing narrow{coarser};
+        std::set<double> telling;
+        bool all_are_short = true;
+        for (const Mismatch& wrong : evidence.first) {
+            const double actual = decode(evidence.type, wrong.actual_bits);
+            all_are_short = all_are_short && narrow(actual) == actual;
+            if (std::isfinite(actual) && narrow(wrong.expected.value) != wrong.expected.value) {
+                telling.insert(actual);
+            }
+        }
+        const NumberFormat format = format_of(coarser);
+        if (format.fraction_bits < format_of(evidence.type).fraction_bits && all_are_short &&
+            telling.size() >= fewest_votes &&
+            evidence.max_error <= std::sqrt(format.unit_roundoff()) * largest) {
+            return Finding{
+                .cause = Cause::reduced_precision,
+                .evidence = fmt::format("The wrong values are close, and each is exactly a number "
+                                        "of {0}: they were computed or kept in {0} on the way.",
+                                        name_of(coarser)),
+                .advice =
+                    "look for a narrower variable, buffer or function, such as sqrtf for sqrt"};
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Finding> flush_to_zero(const DiagnosisInput& observed) {
+    const Evidence& evidence = *observed.evidence;
+    if (evidence.flushed != evidence.mismatches) {
+        return std::nullopt;
+    }
+    return Finding{.cause = Cause::flush_to_zero,
+                   .evidence = fmt::format("The only change is that numbers below {} (subnormals) "
+                                           "became zero, in {}.",
+                                           brief(format_of(evidence.type).smallest_normal()),
+                                           count_of(evidence.flushed, "place"))};
+}
+
+std::optional<Finding> non_finite(const DiagnosisInput& observed) {
+    const std::size_t count = observed.evidence->non_finite;
+    if (count == 0) {
+        return std::nullopt;
+    }
+    Finding finding{
+        .cause = Cause::non_finite,
+        .evidence = fmt::format("NaN or infinity stands in {} where the answer is a number.",
+                                count_of(count, "place"))};
+    // Our own inputs cannot overflow, so there the numerics are not to blame.
+    if (!observed.from_file) {
+        finding.suspect = Suspect::unknown;
+        finding.advice = "run again with --repeat 100, and on another GPU if there is one";
+    }
+    return finding;
+}
+
+}  // namespace gpudiag::signature

@@ -1,0 +1,137 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "lib/base/text.hpp"
+#include "lib/verify/signatures.hpp"
+
+namespace gpudiag::signature {
+namespace {
+
+/// Fresh memory is mostly one fill, with some leftovers among it.
+bool nearly_all(std::size_t part, std::size_t whole) { return part * 10 >= whole * 9; }
+
+/// Whether nothing seems to have written there. A value may look so and be right: sqrt(0) = 0.
+bool looks_untouched(const DiagnosisInput& observed, Range range) {
+    const auto probes = probes_in(range, 256);
+    const auto untouched = std::ranges::count_if(probes, [&](std::size_t i) {
+        const auto input = observed.input_at ? std::optional(observed.input_at(i)) : std::nullopt;
+        return fill_of(observed.evidence->type, observed.actual_bits_at(i), input).has_value();
+    });
+    return nearly_all(untouched, probes.size());
+}
+
+const char* commonest_fill(const Evidence& evidence) {
+    constexpr std::array<const char*, fill_count> names{
+        "the poison value that was put there before the launch", "zeros",
+        "a fill pattern of fresh memory, such as 0xCD", "the input, unchanged"};
+    return names.at(std::ranges::max_element(evidence.by_fill) - evidence.by_fill.begin());
+}
+
+/// What is special about the number of elements, or of rows, that were done.
+std::string boundary_note(const DiagnosisInput& observed, std::size_t done) {
+    const std::size_t row = observed.shape.size() > 1 ? observed.shape.back() : 1;
+    const bool whole_rows = row > 1 && done % row == 0;
+    const std::size_t units = whole_rows ? done / row : done;
+    const std::string what =
+        whole_rows ? fmt::format("That is {}, ", count_of(units, "row")) : "That is ";
+    constexpr std::size_t old_grid_limit = 65535;
+    if (units % old_grid_limit == 0) {
+        return fmt::format(" {}{} × 65,535, the limit of a grid in y and z.", what,
+                           units / old_grid_limit);
+    }
+    const std::size_t block = std::min<std::size_t>(units & -units, 1024);
+    return block >= 8 ? fmt::format(" {}a whole number of blocks of {}.", what, block) : "";
+}
+
+Finding not_run(std::string evidence) {
+    return {.cause = Cause::not_run, .evidence = std::move(evidence)};
+}
+
+Finding tail_unwritten(std::string evidence) {
+    return {.cause = Cause::tail_unwritten, .evidence = std::move(evidence)};
+}
+
+std::optional<Finding> short_copy(const DiagnosisInput& observed, std::size_t first_wrong,
+                                  std::size_t bytes) {
+    const Range rest{.begin = observed.size() / bytes, .end = observed.size()};
+    // The copy may end inside a value, and leave it right by chance.
+    const std::size_t past_copy = std::min(ceil_div(observed.size(), bytes), first_wrong);
+    const bool at_boundary = rest.begin > 0 && first_wrong >= rest.begin &&
+                             looks_untouched(observed, {past_copy, first_wrong});
+    const bool rest_is_lost =
+        nearly_all(observed.evidence->mismatches, rest.size()) ||
+        (observed.evidence->unwritten() > 0 && looks_untouched(observed, rest));
+    if (!at_boundary || !rest_is_lost) {
+        return std::nullopt;
+    }
+    constexpr std::array shares{"half", "quarter", "eighth", "sixteenth"};
+    return Finding{.cause = Cause::short_copy,
+                   .evidence = fmt::format(
+                       "Exactly the first {} is right, and a value has {} bytes: a copy was "
+                       "given the number of elements where it needs the number of bytes.",
+                       shares.at(std::countr_zero(bytes) - 1), bytes),
+                   .advice = fmt::format(
+                       "cudaMemcpy(dst, src, n * sizeof({}), …)",
+                       observed.evidence->type == Dtype::fp32 && bytes == 4 ? "float" : "*dst")};
+}
+
+}  // namespace
+
+std::optional<Finding> out_of_bounds(const DiagnosisInput& observed) {
+    if (observed.violations.empty()) {
+        return std::nullopt;
+    }
+    std::vector<std::string> places;
+    for (const GuardViolation& violation : observed.violations) {
+        places.push_back(fmt::format("{} {} of {}, reaching {} from it",
+                                     count_of(violation.bytes, "byte"),
+                                     violation.after ? "past the end" : "before the start",
+                                     violation.buffer, count_of(violation.reach_bytes, "byte")));
+    }
+    return Finding{
+        .cause = Cause::out_of_bounds,
+        .evidence = fmt::format("Something wrote outside a buffer: {}.", list_of(places))};
+}
+
+std::optional<Finding> unwritten(const DiagnosisInput& observed) {
+    const Evidence& evidence = *observed.evidence;
+    const std::size_t first = evidence.first.front().index;
+    const bool wrong_are_fills = nearly_all(evidence.unwritten(), evidence.mismatches);
+    const bool tail_untouched =
+        wrong_are_fills && looks_untouched(observed, {first, observed.size()});
+    if (tail_untouched && looks_untouched(observed, {0, first})) {
+        return not_run(
+            fmt::format("The output holds {}: the kernel never ran, or its result was "
+                        "never copied back.",
+                        commonest_fill(evidence)));
+    }
+    const std::vector of_its_type{format_of(evidence.type).bytes};
+    for (const std::size_t bytes :
+         observed.element_bytes.empty() ? of_its_type : observed.element_bytes) {
+        if (auto finding = short_copy(observed, first, bytes)) {
+            return finding;
+        }
+    }
+    if (tail_untouched) {
+        return tail_unwritten(fmt::format("The first {} are right, and the rest hold {}.{}",
+                                          with_commas(observed.part.first + first),
+                                          commonest_fill(evidence),
+                                          boundary_note(observed, observed.part.first + first)));
+    }
+    if (wrong_are_fills && evidence.last_wrong + 1 == observed.size() &&
+        observed.shape.size() > 1 && evidence.ranges.front().end % observed.shape.back() == 0) {
+        return tail_unwritten(fmt::format("From column {} on, the rows hold {}.",
+                                          with_commas(first % observed.shape.back()),
+                                          commonest_fill(evidence)));
+    }
+    if (evidence.by_fill.at(static_cast<std::size_t>(Fill::poison)) == evidence.mismatches) {
+        return not_run(fmt::format("Part of the work never ran: {} still hold {}.",
+                                   count_of(evidence.mismatches, "place"),
+                                   commonest_fill(evidence)));
+    }
+    return std::nullopt;
+}
+
+}  // namespace gpudiag::signature

@@ -1,0 +1,98 @@
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <set>
+
+#include "kernels/runtime/backend.hpp"
+#include "lib/base/text.hpp"
+#include "lib/record/serialise.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/program.hpp"
+
+namespace gpudiag::test {
+namespace {
+
+std::string released(const std::string& name) {
+    return source_folder() / "tests/released/0.1.0" / name;
+}
+
+/// The paths of all fields, as .results.device.kind, with no indexes of arrays.
+std::set<std::string> fields_of(const Json& record) {
+    std::set<std::string> fields;
+    for (std::vector<std::pair<std::string, const Json*>> pending{{"", &record}};
+         !pending.empty();) {
+        const auto [path, json] = pending.back();
+        pending.pop_back();
+        fields.insert(path);
+        for (auto item = json->begin(); json->is_structured() && item != json->end(); ++item) {
+            pending.emplace_back(json->is_object() ? path + "." + item.key() : path, &*item);
+        }
+    }
+    return fields;
+}
+
+}  // namespace
+
+TEST_CASE("every released option is still one of its command") {
+    const Json commands = Json::parse(content_of(released("options.json")));
+    REQUIRE(commands.size() >= 13);
+    for (const Json& row : commands) {
+        std::string help = shell("gpudiag " + row["command"].get<std::string>() + " --help").out;
+        std::ranges::replace_if(help, [](char c) { return c == ',' || c == '\n'; }, ' ');
+        for (const std::string option : row["options"]) {
+            INFO(row["command"] << " " << option);
+            CHECK(contains(help, " " + option + " "));
+        }
+    }
+}
+
+TEST_CASE("every released command line keeps its exit code, verdict, cause and fields") {
+    const Json runs = Json::parse(content_of(released("runs.json")));
+    REQUIRE(runs.size() >= 30);
+    for (const Json& row : runs) {
+        const ShellResult ran = shell("gpudiag " + row["args"].get<std::string>() + " --json");
+        INFO(row["args"] << "\n" << ran.out << ran.err);
+        const Json record = Json::parse(ran.out);
+        CHECK(ran.status == row["exit"].get<int>());
+        CHECK(record["verdict"] == row["verdict"]);
+        if (!row["cause"].is_null()) {
+            CHECK(record["results"][0]["findings"][0]["cause"] == row["cause"]);
+        }
+        CHECK(record["results"][0]["device"]["name"] == "CPU control");
+        std::set<std::string> fields = fields_of(record);
+        if (!built_with_cuda) {
+            fields.insert({".environment.cuda", ".environment.architectures"});
+        }
+        for (const std::string field : row["fields"]) {
+            INFO(field);
+            CHECK(fields.contains(field));
+        }
+    }
+}
+
+TEST_CASE("released records are read whole, and merge") {
+    const std::string name = GENERATE("report.json", "loop.jsonl", "failed.json");
+    const std::string content = content_of(released(name));
+    std::vector<std::string_view> lines = split(content, '\n');
+    std::erase(lines, "");
+    REQUIRE_FALSE(lines.empty());
+    for (const std::string_view line : lines) {
+        CHECK(Json::parse(json_line(parse_record(line))) == Json::parse(line));
+    }
+    const ShellResult merged = shell("gpudiag merge " + shell_word(released(name)));
+    CHECK(contains(merged.out, count_of(lines.size(), "record") + " merged"));
+}
+
+TEST_CASE("released arrays are read, and show the one wrong value that they were saved for") {
+    const std::string command = GENERATE("compare expected.npy actual.npy",
+                                         "matmul --a a.npy --b b.npy --result actual.npy");
+    const Result result =
+        shell("cd " + shell_word(released("saved")) + " && gpudiag " + command + " --json")
+            .record()
+            .results.at(0);
+    CHECK(result.compared == 1600);
+    CHECK(result.mismatches == 1);
+    CHECK(result.findings.at(0).cause == Cause::bit_flip);
+}
+
+}  // namespace gpudiag::test

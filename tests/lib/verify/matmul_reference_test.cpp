@@ -1,0 +1,182 @@
+#include <cmath>
+
+#include "lib/verify/matmul/checksums.hpp"
+#include "lib/verify/matmul/operands.hpp"
+#include "lib/verify/matmul/reference.hpp"
+#include "lib/verify/matmul/scalar.hpp"
+#include "tests/support/catch.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+Observation<float> scalar_product(const Operands<float>& operands) {
+    Observation<float> observed{.values = HostArray<float>(operands.shape.outputs())};
+    for (std::size_t i = 0; i < observed.values.size(); ++i) {
+        observed.values[i] = scalar_answer(operands, i).replayed;
+    }
+    return observed;
+}
+
+}  // namespace
+
+TEST_CASE("the blocked references agree with a scalar loop at every element") {
+    ThreadPool pool(2);
+    const Shape shape =
+        GENERATE(Shape{1, 1, 1}, Shape{253, 17, 257}, Shape{7, 259, 30, 3, true, false},
+                 Shape{5, 3, 600, 2, true, true});
+    const auto operands = make_dense<float>(pool, {.shape = shape}, Data::wide);
+    const auto reference = make_panel_reference(pool, operands, all_panels(shape).front(),
+                                                {.magnitudes = true, .replay = true});
+    std::size_t wrong = 0;
+    for (std::size_t i = 0; i < shape.outputs(); ++i) {
+        const auto answer = scalar_answer(operands, i);
+        const bool right =
+            bits_of(reference.replayed[i]) == bits_of(answer.replayed) &&
+            std::fabs(reference.exact[i] - answer.exact) <= 1e-13 * answer.magnitude &&
+            reference.magnitude[i] >= answer.magnitude &&
+            reference.magnitude[i] <= 1.001 * answer.magnitude;
+        wrong += right ? 0 : 1;
+    }
+    CHECK(wrong == 0);
+}
+
+TEST_CASE("the replay fuses its steps, and the plain loop does not") {
+    // -1 · 1 + (1 + 2^-12)² is 2^-11 + 2^-24, and a separate multiplication loses the last term.
+    ThreadPool pool(1);
+    Operands<float> operands{
+        .shape = {1, 1, 2}, .a_values = HostArray<float>(2), .b_values = HostArray<float>(2)};
+    operands.a_values[0] = -1;
+    operands.b_values[0] = 1;
+    operands.a_values[1] = operands.b_values[1] = 1 + 0x1p-12F;
+    const auto reference = make_panel_reference(pool, operands, {{0, 1}, {0, 1}},
+                                                {.replay = true, .plain_loop = true});
+    CHECK(reference.replayed[0] == 0x1p-11F + 0x1p-24F);
+    CHECK(reference.plain_loop_error == 0x1p-24);
+}
+
+TEST_CASE("a seed gives the same inputs everywhere, whatever the threads and the layout") {
+    const auto hash = [](std::size_t threads, bool transposed, Data data) {
+        ThreadPool pool(threads);
+        const auto operands = make_dense<double>(
+            pool, {.shape = {300, 2, 300, 1, transposed}, .type = Dtype::fp64}, data);
+        std::uint64_t sum = 0;
+        for (std::size_t i = 0; i < 90'000; ++i) {
+            sum = (sum * 31) + bits_of(*operands.a().at(0, i / 300, i % 300));
+        }
+        return sum;
+    };
+    CHECK(hash(1, false, Data::uniform) == hash(3, true, Data::uniform));
+    // Worked out by a separate implementation of the generator, in Python's integers and floats.
+    CHECK(hash(2, false, Data::uniform) == 0xc4c569ead01f348c);
+    CHECK(hash(2, false, Data::normal) == 0x50764d2758b603e9);
+}
+
+TEST_CASE("ramp is the student's data") {
+    ThreadPool pool(1);
+    const auto operands = make_dense<float>(pool, {.shape = {10, 10, 10}}, Data::ramp);
+    CHECK(operands.a_values[0] == 0.5F);
+    CHECK(operands.a_values[68] == static_cast<float>((1.0 / 67) + 0.5));
+}
+
+TEST_CASE("integer operands are numbers of their type, and their sums stay exact for any k") {
+    ThreadPool pool(2);
+    const Dtype type =
+        GENERATE(Dtype::fp32, Dtype::tf32, Dtype::fp16, Dtype::bf16, Dtype::fp8, Dtype::int8);
+    const std::size_t k = GENERATE(1, 2000, 8191, 8192, 40'000);
+    const auto operands = make_integers<float>(pool, {.shape = {2, 3, k}, .type = type});
+    CHECK(std::ranges::all_of(operands.a_values.view(),
+                              [&](float a) { return a != 0 && round_to(type, a) == a; }));
+    for (std::size_t i = 0; i < 6; ++i) {
+        const double magnitude = scalar_answer(operands, i).magnitude;
+        CHECK((magnitude > 0 && magnitude < static_cast<double>(exact_sum_limit(type))));
+    }
+}
+
+TEST_CASE("the quick reference for integers is exact, also where the sums pass 2^24") {
+    ThreadPool pool(2);
+    const Shape shape{3, 2, 60'000};
+    auto operands = make_integers<float>(pool, {.shape = shape, .type = Dtype::int8});
+    for (HostArray<float>* values : {&operands.a_values, &operands.b_values}) {
+        std::ranges::transform(values->span(), values->data(),
+                               [](float x) { return std::fabs(x); });
+    }
+    const auto reference =
+        make_panel_reference(pool, operands, all_panels(shape).front(), {.small_integers = true});
+    for (std::size_t i = 0; i < shape.outputs(); ++i) {
+        CHECK(reference.exact[i] > 0x1p24);
+        CHECK(reference.exact[i] == scalar_answer(operands, i).exact);
+    }
+}
+
+TEST_CASE("one-hot products are what a full product of their operands gives") {
+    ThreadPool pool(2);
+    using Sparse = OneHotOperands<float>::Sparse;
+    const OneHotOperands<float> inputs(pool, {.shape = {9, 11, 13, 2, true}},
+                                       GENERATE(Sparse::a, Sparse::b));
+    const auto product = scalar_product(inputs.operands());
+    for (std::size_t i = 0; i < product.values.size(); ++i) {
+        REQUIRE((product.values[i] == inputs.expected_at(i) && product.values[i] != 0));
+    }
+}
+
+TEST_CASE("checksums catch any one flipped bit, and say where it is") {
+    ThreadPool pool(2);
+    const auto operands = make_integers<float>(pool, {.shape = {19, 23, 40, 2, false, true}});
+    auto observed = scalar_product(operands);
+    CHECK(against_checksums(pool, operands, observed, Random(1)).mismatches == 0);
+    for (unsigned bit = 0; bit < 32; ++bit) {
+        const std::size_t index = Random(2).below(bit, observed.values.size());
+        const float right =
+            std::exchange(observed.values[index],
+                          std::bit_cast<float>(bits_of(observed.values[index]) ^ (1U << bit)));
+        const Evidence evidence = against_checksums(pool, operands, observed, Random(1));
+        REQUIRE(evidence.mismatches == 1);
+        CHECK(evidence.first.front().index == index);
+        observed.values[index] = right;
+    }
+}
+
+TEST_CASE("the bound holds a plain sum of equal terms, and not an error just past it") {
+    ThreadPool pool(2);
+    const auto operands = make_dense<float>(pool, {.shape = {4, 4, 2048}}, Data::ramp);
+    Reference<float> reference(pool, operands, all_panels(operands.shape), {.magnitudes = true});
+    const Bound bound = rounding_bound(Dtype::fp32, 2048);
+    auto observed = scalar_product(operands);
+    const auto first_run = scalar_product(operands);
+    CHECK(reference.against_bound(observed, bound).mismatches == 0);
+    CHECK(against_other_run(pool, operands, observed, first_run, bound).mismatches == 0);
+
+    // The terms are positive, so the bound is 2048 · 2^-24 = 1.22e-4 of the value.
+    observed.values[5] *= 1.00014F;
+    CHECK(reference.against_bound(observed, bound).mismatches == 1);
+    observed.values[5] *= 1.0002F;
+    CHECK(against_other_run(pool, operands, observed, first_run, bound).mismatches == 1);
+}
+
+TEST_CASE("a wrong CPU reference is an error, and no accusation of the device") {
+    ThreadPool pool(1);
+    auto operands = make_dense<float>(pool, {.shape = {4, 4, 4}}, Data::uniform);
+    Reference<float> reference(pool, operands, all_panels(operands.shape),
+                               {.magnitudes = true, .replay = true});
+    reference.prepare();
+    operands.a_values[0] += 1;
+    CHECK_THROWS_AS(reference.against_replay(scalar_product(operands)), Error);
+    CHECK_THROWS_AS(
+        reference.against_bound(scalar_product(operands), rounding_bound(Dtype::fp32, 4)), Error);
+}
+
+TEST_CASE("panels cover a product past 2^31 elements in order, and samples include both corners") {
+    const Shape shape = GENERATE(Shape{50'000, 50'000, 9}, Shape{2, 3'000'000'000, 1});
+    std::size_t covered = 0;
+    for (const Panel& panel : all_panels(shape)) {
+        REQUIRE((panel.rows.begin * shape.n) + panel.cols.begin == covered);
+        REQUIRE(panel.size() <= panel_values);
+        covered += panel.size();
+    }
+    CHECK(covered == shape.outputs());
+    const auto samples = sample_panels(shape, Random(1));
+    CHECK(samples.front().rows.begin + samples.front().cols.begin == 0);
+    CHECK(samples.back().rows.end * samples.back().cols.end == shape.outputs());
+}
+
+}  // namespace gpudiag::matmul
