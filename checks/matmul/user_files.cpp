@@ -85,16 +85,8 @@ Result verify_user_result(Context& context) {
     const UserOperands user = read_operands(context);
     const Params params = user.sized(context.params());
     const Shape shape = shape_of(params);
-    ReadHints hints = matrix_hints(params, shape.m, shape.n);
-    if (hints.type && format_of(*hints.type).bytes == 1) {
-        hints.type = hints.type == Dtype::int8 ? Dtype::int32 : Dtype::fp32;
-    }
-    Array c = read_parameter(context, "result", hints);
-    require_real(c);
-    require_shape(c, dimensions(shape.batch, shape.m, shape.n), "the product is");
-    if (std::max({shape.m, shape.n, shape.k}) > INT32_MAX) {
-        refuse_file(user.a.name, "a dimension is past 2^31", "judge a part of the product");
-    }
+    const Array c = read_product(context, params, user);
+
     const Dtype arithmetic = arithmetic_of(params, user, c);
     context.adopt(params.with("dtype", std::string(name_of(arithmetic))));
 
@@ -124,6 +116,8 @@ Result verify_user_result(Context& context) {
         .shape = shape, .a_values = std::move(a.value), .b_values = std::move(b.value)};
     DiagnosisInput observed = diagnosis_input_of(c, evidence);
     observed.input_at = input_at;
+    observed.expectation_at = expect;
+    observed.pool = &pool;
     add_alternatives(observed, operands, arithmetic);
     return verdict_on(c, observed, "the rounding bound");
 }

@@ -86,6 +86,21 @@ UserOperands read_operands(Context& context) {
     return user;
 }
 
+Array read_product(Context& context, const Params& params, const UserOperands& user) {
+    const Shape shape = shape_of(params);
+    ReadHints hints = matrix_hints(params, shape.m, shape.n);
+    if (hints.type && format_of(*hints.type).bytes == 1) {
+        hints.type = hints.type == Dtype::int8 ? Dtype::int32 : Dtype::fp32;
+    }
+    Array c = read_parameter(context, "result", hints);
+    require_real(c);
+    require_shape(c, dimensions(shape.batch, shape.m, shape.n), "the product is");
+    if (std::max({shape.m, shape.n, shape.k}) > INT32_MAX) {
+        refuse_file(user.a.name, "a dimension is past 2^31", "judge a part of the product");
+    }
+    return c;
+}
+
 Params UserOperands::sized(const Params& params) const {
     Params known = with_size(params, "n", b.shape.back(), b);
     known = with_size(known, "m", rows_of(a), a);

@@ -25,6 +25,10 @@ struct UserOperands {
 /// Throws an `Error` with `bad-input` unless they can be multiplied.
 UserOperands read_operands(Context& context);
 
+/// The array in --result, for parameters that the operands have sized. Throws an `Error` with
+/// `bad-input` unless it has the shape of their product.
+Array read_product(Context& context, const Params& params, const UserOperands& user);
+
 /// How to read a matrix of these sizes, either of which may be 0 for unknown.
 ReadHints matrix_hints(const Params& params, std::size_t rows, std::size_t cols);
 

@@ -82,6 +82,8 @@ Result verify_user_result(Context& context) {
     const Evidence evidence = compare_array(context.pool(), result, expect, input_at);
     DiagnosisInput observed = diagnosis_input_of(result, evidence);
     observed.input_at = input_at;
+    observed.expectation_at = expect;
+    observed.pool = &context.pool();
     observed.exact_at = [&](std::size_t i) { return chain(input_at(i)); };
     if (evidence.mismatches > 0) {
         add_coarser_types(observed, type, [&](Narrowing narrow, std::size_t i) {

@@ -32,13 +32,22 @@ double decode_narrow(Dtype type, std::uint32_t bits) {
     return (bits & sign) != 0 ? -value : value;
 }
 
+std::uint64_t nearest_integer_bits(const NumberFormat& format, double value) {
+    const int bits = static_cast<int>(8 * format.bytes);
+    const double lowest = format.is_unsigned ? 0 : -power_of_two(bits - 1);
+    const double whole =
+        std::isnan(value) ? 0 : std::nearbyint(std::clamp(value, lowest, format.largest));
+    const std::uint64_t wide =
+        whole < 0 ? bits_of(static_cast<std::int64_t>(whole)) : static_cast<std::uint64_t>(whole);
+    return wide & (UINT64_MAX >> static_cast<unsigned>(64 - bits));
+}
+
 }  // namespace
 
 std::uint32_t encode(Dtype type, float value) {
     const NumberFormat format = format_of(type);
     if (format.is_integer()) {
-        const auto bits = static_cast<std::uint32_t>(static_cast<std::int32_t>(value));
-        return type == Dtype::int8 ? bits & 0xffU : bits;
+        return static_cast<std::uint32_t>(nearest_integer_bits(format, value));
     }
     if (format.bytes == 4) {
         return bits_of(value);
@@ -55,13 +64,8 @@ std::uint64_t nearest_bits(Dtype type, double value) {
     if (type == Dtype::fp32 && std::fabs(value) <= format_of(type).largest) {
         return bits_of(static_cast<float>(value));
     }
-    if (type == Dtype::int64) {
-        const double largest = format_of(type).largest;
-        return bits_of<std::int64_t>(
-            std::isnan(value) ? 0 : std::llrint(std::clamp(value, -largest, largest)));
-    }
-    if (type == Dtype::int32) {
-        return bits_of(static_cast<std::int32_t>(std::isnan(value) ? 0 : round_to(type, value)));
+    if (format_of(type).is_integer()) {
+        return nearest_integer_bits(format_of(type), value);
     }
     const double nearest = std::isfinite(value) ? round_to(type, value) : value;
     return encode(type, static_cast<float>(std::copysign(nearest, value)));
@@ -76,7 +80,19 @@ double decode(Dtype type, std::uint64_t bits) {
         case Dtype::int64: return static_cast<double>(static_cast<std::int64_t>(bits));
         case Dtype::int32: return static_cast<std::int32_t>(word);
         case Dtype::int8: return static_cast<std::int8_t>(word);
-        default: return decode_narrow(type, word);
+        case Dtype::int16: return static_cast<std::int16_t>(word);
+        default:
+            return format_of(type).is_unsigned ? static_cast<double>(bits)
+                                               : decode_narrow(type, word);
+    }
+}
+
+long double decode_exactly(Dtype type, std::uint64_t bits) {
+    static_assert(std::numeric_limits<long double>::digits >= 64);
+    switch (type) {
+        case Dtype::int64: return static_cast<std::int64_t>(bits);
+        case Dtype::uint64: return bits;
+        default: return decode(type, bits);
     }
 }
 

@@ -13,9 +13,16 @@
 
 namespace gpudiag {
 
-enum class Dtype : std::uint8_t { fp32, fp64, tf32, fp16, bf16, fp8, int8, int32, int64 };
-inline constexpr auto dtype_names = std::to_array<std::string_view>(
-    {"fp32", "fp64", "tf32", "fp16", "bf16", "fp8", "int8", "int32", "int64"});
+// clang-format off
+enum class Dtype : std::uint8_t {
+    fp32, fp64, tf32, fp16, bf16, fp8, int8, int32, int64,
+    fp8_e5m2, int16, uint8, uint16, uint32, uint64, boolean,  // Only files have these.
+};
+inline constexpr auto dtype_names = std::to_array<std::string_view>({
+    "fp32", "fp64", "tf32", "fp16", "bf16", "fp8", "int8", "int32", "int64",
+    "fp8-e5m2", "int16", "uint8", "uint16", "uint32", "uint64", "bool",
+});
+// clang-format on
 constexpr Names names_of(Dtype /*tag*/) { return dtype_names; }
 
 /// 2^exponent, for the exponents of normal doubles.
@@ -28,6 +35,7 @@ struct NumberFormat {
     int exponent_bits;  ///< 0 for an integer.
     int fraction_bits;
     double largest;
+    bool is_unsigned = false;
 
     [[nodiscard]] constexpr bool is_integer() const { return exponent_bits == 0; }
     [[nodiscard]] constexpr int min_exponent() const { return 2 - (1 << (exponent_bits - 1)); }
@@ -62,6 +70,13 @@ constexpr NumberFormat format_of(Dtype type) {
         {1, 0, 0, 127},
         {4, 0, 0, 2147483647},
         {8, 0, 0, 0x1.fffffffffffffp62},
+        {1, 5, 2, 57344},
+        {2, 0, 0, 32767},
+        {1, 0, 0, 255, true},
+        {2, 0, 0, 65535, true},
+        {4, 0, 0, 4294967295, true},
+        {8, 0, 0, 0x1.fffffffffffffp63, true},
+        {1, 0, 0, 1, true},
     });
     return formats.at(static_cast<std::size_t>(type));
 }
@@ -120,6 +135,9 @@ std::uint32_t encode(Dtype type, float value);
 std::uint64_t nearest_bits(Dtype type, double value);
 
 double decode(Dtype type, std::uint64_t bits);
+
+/// The same without the rounding that a double costs an integer past 2^53.
+long double decode_exactly(Dtype type, std::uint64_t bits);
 
 /// The stored bits of value `index`, among values of the type that lie side by side.
 inline std::uint64_t load_bits(std::span<const std::byte> values, Dtype type, std::size_t index) {

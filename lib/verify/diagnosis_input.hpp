@@ -12,6 +12,9 @@
 
 namespace gpudiag {
 
+struct Array;
+class ThreadPool;
+
 /// What a second run of the same inputs gave.
 enum class Rerun : std::uint8_t { not_tried, same, differs };
 
@@ -48,6 +51,11 @@ struct DiagnosisInput {
     std::span<const GuardViolation> violations;
     Rerun rerun = Rerun::not_tried;
     bool from_file = false;
+    /// Optional, for a user's array: what each value was held to. It is cheap, and for any thread.
+    std::function<Expectation(std::size_t)> expectation_at;
+    /// Optional: the user's own expected array, whose type and bytes may tell something too.
+    const Array* expected_array = nullptr;
+    ThreadPool* pool = nullptr;  ///< Set whenever `expectation_at` is.
 
     [[nodiscard]] bool is_whole() const { return part.whole <= size(); }
 

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "lib/arrays/npy_reader.hpp"
+#include "apps/gpudiag/commands/compare/alternatives.hpp"
+#include "apps/gpudiag/commands/compare/reading.hpp"
 #include "lib/base/text.hpp"
 #include "lib/harness/user_files.hpp"
 #include "lib/verify/difference_stats.hpp"
@@ -11,53 +12,6 @@
 
 namespace gpudiag::compare {
 namespace {
-
-struct Pair {
-    Array expected;
-    Array actual;
-};
-
-ReadHints hints_from(const Params& params) {
-    ReadHints hints = with_given_type(params);
-    if (params.given("shape")) {
-        hints.shape = parse_shape(params.text("shape"));
-        hints.columns = hints.shape.size() > 1 ? hints.shape.back() : 1;
-    }
-    return hints;
-}
-
-/// A file that says more about itself tells how to read the other.
-Pair read_pair(Context& context) {
-    ReadHints hints = hints_from(context.params());
-    const auto describes_itself = [&](const char* parameter) {
-        return context.files().load(context.params().text(parameter)).view.starts_with(npy_magic);
-    };
-    const bool actual_leads = !describes_itself("expected") && describes_itself("actual");
-    Array leader = read_parameter(context, actual_leads ? "actual" : "expected", hints);
-    if (!hints.shape.empty()) {
-        require_shape(leader, hints.shape, "--shape says");
-    }
-    hints.shape = leader.shape;
-    hints.columns = leader.shape.size() > 1 ? leader.shape.back() : 1;
-    Array other = read_parameter(context, actual_leads ? "expected" : "actual", hints);
-    // Text has no third dimension, and a list has no second.
-    if (other.is_text && other.size() == leader.size() && leader.shape.size() > 2 &&
-        other.shape.back() == leader.shape.back()) {
-        other.shape = leader.shape;
-    } else if (leader.is_text && leader.size() == other.size() &&
-               leader.size() == leader.shape.front()) {
-        leader.shape = other.shape;
-    }
-    require_shape(other, leader.shape, shown_name(leader.name) + " is");
-    if (leader.is_complex != other.is_complex) {
-        refuse_file(other.name,
-                    fmt::format("it is {}, and {} is not", other.is_complex ? "complex" : "real",
-                                shown_name(leader.name)),
-                    "save both in the same way");
-    }
-    return actual_leads ? Pair{std::move(other), std::move(leader)}
-                        : Pair{std::move(leader), std::move(other)};
-}
 
 Tolerance tolerance_for(Context& context, const Array& expected, Dtype type) {
     const Params& params = context.params();
@@ -84,45 +38,6 @@ std::string tolerance_text(const Tolerance& tolerance) {
                          : fmt::format("tolerance: {}", fmt::join(parts, " + "));
 }
 
-void add_alternatives(DiagnosisInput& observed, const Array& expected, Dtype type) {
-    observed.exact_at = [&expected](std::size_t i) { return expected.at(i); };
-    const auto add = [&](Cause cause, std::string name,
-                         std::function<double(std::size_t)> value_at) {
-        observed.alternatives.push_back(
-            {.cause = cause, .name = std::move(name), .value_at = std::move(value_at)});
-    };
-    const std::size_t width = expected.is_complex ? 2 : 1;
-    const auto conjugated = [](std::size_t i, double value) { return i % 2 == 1 ? -value : value; };
-    // The last two axes, stored along one and read along the other.
-    const auto transposed = [&expected, width](std::size_t down, std::size_t across) {
-        return [=, &expected](std::size_t i) {
-            const std::size_t within = i / width % (down * across);
-            return expected.at(i +
-                               ((((within % down) * across) + (within / down) - within) * width));
-        };
-    };
-    if (const std::size_t axes = expected.shape.size(); axes > 1) {
-        const std::size_t rows = expected.shape[axes - 2];
-        const std::size_t cols = expected.shape.back();
-        add(Cause::transposed, "the transposed array", transposed(rows, cols));
-        add(Cause::transposed, "the transposed array", transposed(cols, rows));
-        if (expected.is_complex) {
-            add(Cause::transposed, "the conjugate transpose",
-                [=](std::size_t i) { return conjugated(i, transposed(rows, cols)(i)); });
-        }
-    }
-    if (expected.is_complex) {
-        add(Cause::transposed, "the complex conjugate",
-            [=, &expected](std::size_t i) { return conjugated(i, expected.at(i)); });
-    }
-    // Within a tolerance that the user accepts, a coarser type is no fault.
-    if (observed.evidence->mismatches > 0) {
-        add_coarser_types(observed, type, [&expected](Narrowing narrow, std::size_t i) {
-            return narrow(expected.at(i));
-        });
-    }
-}
-
 /// Long sums, or TF32, leave errors like this; a slip in a program seldom does.
 bool may_be_rounding(const DifferenceStats& found, double rms, Dtype type) {
     constexpr double evenly = 0.5;
@@ -133,21 +48,10 @@ bool may_be_rounding(const DifferenceStats& found, double rms, Dtype type) {
 
 }  // namespace
 
-Dimensions parse_shape(std::string_view written) {
-    std::string text(written);
-    for (std::size_t at = text.find("×"); at != std::string::npos; at = text.find("×")) {
-        text.replace(at, std::string_view("×").size(), ",");
-    }
-    std::ranges::replace(text, 'x', ',');
-    Dimensions shape;
-    for (const std::string_view extent : split(text, ',')) {
-        shape.push_back(parse_count(extent));
-    }
-    return shape;
-}
-
 Result run(Context& context) {
-    const auto [expected, actual] = read_pair(context);
+    const Arrays arrays = read_arrays(context);
+    const Array& expected = arrays.expected;
+    const Array& actual = arrays.actual;
     const Dtype type = coarser_of(actual.type, expected.type);
 
     context.adopt(context.params()
@@ -159,6 +63,13 @@ Result run(Context& context) {
     const DifferenceStats found =
         difference_stats(context.pool(), expected, actual, type, tolerance);
     DiagnosisInput observed = diagnosis_input_of(actual, found.evidence);
+    observed.expectation_at = [&](std::size_t i) {
+        const double value = expected.at(i);
+        const double printed = expected.print_error(value) + actual.print_error(actual.at(i));
+        return Expectation{value, tolerance.at(value, format_of(type).spacing_at(value)) + printed};
+    };
+    observed.expected_array = &expected;
+    observed.pool = &context.pool();
     add_alternatives(observed, expected, type);
     Result result = verdict_on(actual, observed, "the tolerance");
     if (result.has_finding(Cause::unknown) &&

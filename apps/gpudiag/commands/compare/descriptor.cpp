@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "apps/gpudiag/commands/compare/compare.hpp"
+#include "apps/gpudiag/commands/compare/reading.hpp"
 #include "lib/base/text.hpp"
 #include "lib/harness/user_files.hpp"
 
@@ -23,6 +24,9 @@ std::vector<Parameter> parameters() {
     return {
         positional(file_parameter("expected", "The array that you trust")),
         positional(file_parameter("actual", "The array in doubt; - is standard input")),
+        file_parameter("exact",
+                       "The answer in a higher precision: ACTUAL is held to the error that "
+                       "EXPECTED has against it"),
         real_parameter("rtol", "", "Allow this share of each expected value", 0),
         real_parameter("atol", "", "Allow this much besides", 0),
         count_parameter("ulp", "", "Allow this many units in the last place besides", {.least = 0}),
