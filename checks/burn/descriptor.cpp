@@ -7,6 +7,7 @@
 #include "checks/burn/run.hpp"
 #include "lib/base/text.hpp"
 #include "lib/harness/memory_share.hpp"
+#include "lib/harness/user_files.hpp"
 #include "lib/verify/matmul/operands.hpp"
 
 namespace gpudiag::burn {
@@ -75,11 +76,12 @@ const Descriptor& descriptor() {
         .group = Group::hardware,
         .examples = {"gpudiag burn", "gpudiag burn --duration 1h --stop-on-error --plot burn.svg",
                      "gpudiag burn --dtype bf16 --pulse --device 0"},
-        .parameters =
-            {duration_parameter("duration", "60s", "How long to keep the load up"),
-             choice_parameter("dtype", type_choices(), "The operands' type, or all in turn"),
-             size_parameter(), flag_parameter("stop-on-error", "End at the first wrong product"),
-             flag_parameter("pulse", "Switch the load on and off, to try the power supply")},
+        .parameters = {duration_parameter("duration", "60s", "How long to keep the load up"),
+                       dtype_parameter(type_choices(), "The operands' type, or all in turn"),
+                       size_parameter(),
+                       flag_parameter("stop-on-error", "End at the first wrong product"),
+                       flag_parameter("pulse",
+                                      "Switch the load on and off, to try the power supply")},
         .faults = {bit_flip, nan, not_run, out_of_bounds, launch_rejected, reduced_precision,
                    intermittent, hang, crash},
         .default_device = "all",

@@ -23,8 +23,8 @@ std::vector<Parameter> parameters() {
             "A warp for each point, or the plain insertion sort with a thread for each"),
         file_parameter("points", "Your own points, a row for each, in place of --data"),
         file_parameter("result", "Your own neighbours: nothing runs, and they are judged"),
-        choice_parameter("dtype", {"fp32", "fp64"},
-                         "The type of raw points, and of the arithmetic behind your --result"),
+        dtype_parameter({"fp32", "fp64"},
+                        "The type of raw points, and of the arithmetic behind your --result"),
         order_parameter(),
     };
 }

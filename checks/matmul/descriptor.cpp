@@ -26,7 +26,7 @@ std::vector<Parameter> parameters() {
         flag_parameter("transpose-b", "Store B by columns"),
         choice_parameter("impl", {"all", "kernel", "cublas"},
                          "gpudiag's own kernel, cuBLAS, or both"),
-        choice_parameter("dtype", dtypes, "The operands' type; the kernel has fp32 and fp64"),
+        dtype_parameter(dtypes, "The operands' type; the kernel has fp32 and fp64"),
         choice_parameter("data", data_names, "The values of A and B"),
         choice_parameter("reference", {"auto", "full", "sampled"},
                          "Whether the CPU computes the whole product; auto does if that takes "

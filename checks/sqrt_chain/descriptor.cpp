@@ -17,7 +17,7 @@ std::vector<Parameter> parameters() {
         count_parameter("n", "300000", "How many values"),
         count_parameter("depth", "21", "How many roots of each, one inside the other",
                         {.most = 1024}),
-        choice_parameter("dtype", {"fp32", "fp64"}, "The values' type"),
+        dtype_parameter({"fp32", "fp64"}, "The values' type"),
         choice_parameter("data", data_names,
                          "0, 1, 2, …; any positive numbers; or zeros, subnormals, infinities, NaN "
                          "and negatives"),

@@ -16,7 +16,7 @@ std::vector<Parameter> parameters() {
     return {
         count_parameter("m", "19832", "Rows of the matrix", {.most = most_entries}),
         count_parameter("n", "676", "Columns of the matrix", {.most = most_entries}),
-        choice_parameter("dtype", {"complex64", "complex128", "fp32", "fp64"}, "Its type"),
+        dtype_parameter({"complex64", "complex128", "fp32", "fp64"}, "Its type"),
         choice_parameter("algo", {"gesvdj", "gesvd", "gesvda", "all"}, "cuSOLVER's routine"),
         choice_parameter("data", data_names, "Its values"),
         real_parameter("condition", "1e6", "The condition number of ill-conditioned data", 1),

@@ -21,6 +21,23 @@ void widen(const char* from, std::span<double> into) {
     }
 }
 
+/// Decoding a narrow float takes far longer than looking it up.
+template <Dtype type, class Bits>
+void look_up(const char* from, std::span<double> into) {
+    static const std::vector<float> table = [] {
+        std::vector<float> values(std::size_t{std::numeric_limits<Bits>::max()} + 1);
+        for (std::size_t bits = 0; bits < values.size(); ++bits) {
+            values[bits] = static_cast<float>(decode(type, bits));
+        }
+        return values;
+    }();
+    for (std::size_t i = 0; i < into.size(); ++i) {
+        Bits bits = 0;
+        std::memcpy(&bits, from + (i * sizeof bits), sizeof bits);
+        into[i] = table[bits];
+    }
+}
+
 /// Where the element that is number `index` by rows lies when stored by columns.
 std::size_t index_by_columns(const Dimensions& shape, std::size_t index) {
     std::size_t stored = 0;
@@ -54,14 +71,22 @@ double PrintedPrecision::error_at(double value) const {
 void Array::read(std::size_t first, std::span<double> into) const {
     const char* const from = bytes.view.data() + (first * format_of(type).bytes);
     switch (type) {
-        case Dtype::fp32: widen<float>(from, into); break;
+        case Dtype::fp32:
+        case Dtype::tf32: widen<float>(from, into); break;
         case Dtype::fp64: widen<double>(from, into); break;
+        case Dtype::fp16: look_up<Dtype::fp16, std::uint16_t>(from, into); break;
+        case Dtype::bf16: look_up<Dtype::bf16, std::uint16_t>(from, into); break;
+        case Dtype::fp8: look_up<Dtype::fp8, std::uint8_t>(from, into); break;
+        case Dtype::fp8_e5m2: look_up<Dtype::fp8_e5m2, std::uint8_t>(from, into); break;
+        case Dtype::int8: widen<std::int8_t>(from, into); break;
+        case Dtype::int16: widen<std::int16_t>(from, into); break;
         case Dtype::int32: widen<std::int32_t>(from, into); break;
         case Dtype::int64: widen<std::int64_t>(from, into); break;
-        default:
-            for (std::size_t i = 0; i < into.size(); ++i) {
-                into[i] = at(first + i);
-            }
+        case Dtype::boolean:
+        case Dtype::uint8: widen<std::uint8_t>(from, into); break;
+        case Dtype::uint16: widen<std::uint16_t>(from, into); break;
+        case Dtype::uint32: widen<std::uint32_t>(from, into); break;
+        case Dtype::uint64: widen<std::uint64_t>(from, into); break;
     }
 }
 

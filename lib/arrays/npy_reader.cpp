@@ -5,22 +5,13 @@
 #include <algorithm>
 #include <map>
 
-#include "lib/arrays/bad_input.hpp"
+#include "lib/arrays/binary_layout.hpp"
 #include "lib/base/text.hpp"
 
 namespace gpudiag {
 namespace {
 
 constexpr const char* save_again = "save it again with numpy.save, as an array of numbers";
-
-/// NumPy's own limit.
-constexpr std::size_t most_dimensions = 64;
-
-std::uint64_t little_endian(std::string_view bytes) {
-    std::uint64_t value = 0;
-    std::memcpy(&value, bytes.data(), bytes.size());
-    return value;
-}
 
 /// A Python dictionary of 'descr', 'fortran_order' and 'shape', in any order and spacing.
 class Header {
@@ -79,43 +70,40 @@ private:
     std::string text_;
 };
 
-struct Element {
-    Dtype type;
-    std::size_t bytes;
-};
+/// NumPy has no names for the types of ml_dtypes. It writes V2 for bfloat16, f1 for float8_e5m2,
+/// and V1 for every other kind of fp8.
+Dtype unnamed_type(const std::string& name, std::string_view code, const ReadHints& hints) {
+    const Dtype usual = code == "V2" ? Dtype::bf16 : code == "V1" ? Dtype::fp8 : Dtype::fp8_e5m2;
+    const bool fits = hints.type && !hints.is_complex &&
+                      format_of(*hints.type).bytes == format_of(usual).bytes &&
+                      (code.starts_with('V') || hints.type == usual);
+    if (!fits) {
+        refuse_file(name,
+                    fmt::format("its type is only given as '{}', which is how NumPy saves the {} "
+                                "of ml_dtypes and JAX",
+                                code, code == "V2" ? "bfloat16" : "8-bit floats"),
+                    fmt::format("give --dtype {} if that is what it holds", name_of(usual)));
+    }
+    return *hints.type;
+}
 
-Element element_of(const std::string& name, std::string_view code) {
+ElementType element_of(const std::string& name, std::string_view code, const ReadHints& hints) {
     using enum Dtype;
-    const std::map<std::string_view, Element> elements{
-        {"f2", {fp16, 2}},   {"f4", {fp32, 4}},  {"f8", {fp64, 8}},  {"c8", {fp32, 8}},
-        {"c16", {fp64, 16}}, {"i1", {int8, 1}},  {"i2", {int64, 2}}, {"i4", {int32, 4}},
-        {"i8", {int64, 8}},  {"u1", {int64, 1}}, {"u2", {int64, 2}}, {"u4", {int64, 4}},
-        {"u8", {int64, 8}},  {"b1", {int64, 1}}};
+    const std::map<std::string_view, ElementType> elements{
+        {"f2", {fp16}},        {"f4", {fp32}},   {"f8", {fp64}},   {"c8", {fp32, true}},
+        {"c16", {fp64, true}}, {"i1", {int8}},   {"i2", {int16}},  {"i4", {int32}},
+        {"i8", {int64}},       {"u1", {uint8}},  {"u2", {uint16}}, {"u4", {uint32}},
+        {"u8", {uint64}},      {"b1", {boolean}}};
     if (code.starts_with('O')) {
         refuse_file(name, "it holds pickled Python objects, which gpudiag never loads", save_again);
     }
+    if (code == "V2" || code == "V1" || code == "f1") {
+        return {.type = unnamed_type(name, code, hints)};
+    }
     if (!elements.contains(code)) {
-        refuse_file(name, fmt::format("its type '{:.16}' is not one that gpudiag reads", code),
-                    "convert it first, as with astype(numpy.float32)");
+        refuse_type(name, code);
     }
     return elements.at(code);
-}
-
-/// Integers of a kind that `Dtype` lacks, as int64.
-Bytes widened(std::string_view stored, std::size_t width, bool is_signed, bool swapped) {
-    const auto values = std::make_shared<std::vector<std::int64_t>>(stored.size() / width);
-    const std::size_t unused_bits = 64 - (8 * width);
-    for (std::size_t i = 0; i < values->size(); ++i) {
-        std::string bytes(stored.substr(i * width, width));
-        if (swapped) {
-            std::ranges::reverse(bytes);
-        }
-        const std::uint64_t bits = little_endian(bytes);
-        (*values)[i] = is_signed ? static_cast<std::int64_t>(bits << unused_bits) >> unused_bits
-                                 : static_cast<std::int64_t>(bits);
-    }
-    return {.view = {reinterpret_cast<const char*>(values->data()), values->size() * 8},
-            .owner = values};
 }
 
 }  // namespace
@@ -141,30 +129,21 @@ Array parse_npy(const std::string& name, const Bytes& file, const ReadHints& hin
     std::string_view code = header.descr();
     Storage storage{.swapped = code.starts_with('>'), .column_major = header.fortran_order()};
     code.remove_prefix(code.find_first_of("<>|=") == 0 ? 1 : 0);
-    const Element element = element_of(name, code);
+    const ElementType element = element_of(name, code, hints);
     storage.type = element.type;
 
-    Array array{.name = name, .shape = header.shape(), .is_complex = code.starts_with('c')};
+    Array array = array_of(name, header.shape(), element);
     const std::size_t size = array.size();
-    if (size == 0) {
-        refuse_file(name, "its array is empty", "check what was saved");
-    }
-    if (size != rest.size() / element.bytes || rest.size() % element.bytes != 0) {
-        const bool too_short = size > rest.size() / element.bytes;
+    if (size != rest.size() / element.bytes() || rest.size() % element.bytes() != 0) {
+        const bool too_short = size > rest.size() / element.bytes();
         refuse_file(name,
                     fmt::format("its header promises {} values of {}, and {} follow it",
-                                shape_text(array.shape), count_of(element.bytes, "byte"),
+                                shape_text(array.shape), count_of(element.bytes(), "byte"),
                                 count_of(rest.size(), "byte")),
                     too_short ? "copy or save it again: it was cut short"
                               : "save one array to a file, opened in binary mode");
     }
-    Bytes stored{.view = rest, .owner = file.owner};
-    if (element.bytes < format_of(element.type).bytes) {
-        require_memory(name, 8 * size, hints);
-        stored = widened(rest, element.bytes, code.starts_with('i'),
-                         std::exchange(storage.swapped, false));
-    }
-    take_values(array, stored, storage, hints);
+    take_values(array, {.view = rest, .owner = file.owner}, storage, hints);
     return array;
 }
 

@@ -6,6 +6,7 @@
 
 #include "lib/arrays/bad_input.hpp"
 #include "lib/arrays/npy_reader.hpp"
+#include "lib/arrays/safetensors_reader.hpp"
 #include "lib/arrays/text_reader.hpp"
 #include "lib/base/text.hpp"
 
@@ -68,12 +69,7 @@ Array parse_raw(const std::string& name, const Bytes& file, const ReadHints& hin
     return array;
 }
 
-}  // namespace
-
-Array parse_array(const std::string& name, const Bytes& file, const ReadHints& hints) {
-    if (file.view.empty()) {
-        refuse_file(name, "it is empty", "check that the program wrote and closed it");
-    }
+Array parse_single(const std::string& name, const Bytes& file, const ReadHints& hints) {
     if (file.view.starts_with(npy_magic)) {
         return parse_npy(name, file, hints);
     }
@@ -94,9 +90,31 @@ Array parse_array(const std::string& name, const Bytes& file, const ReadHints& h
     return parse_raw(name, file, hints);
 }
 
+}  // namespace
+
+Array parse_array(const ArrayPath& path, const Bytes& file, const ReadHints& hints) {
+    if (file.view.empty()) {
+        refuse_file(path.file, "it is empty", "check that the program wrote and closed it");
+    }
+    if (is_safetensors(file.view) || path.file.ends_with(".safetensors")) {
+        return parse_safetensors(path, file);
+    }
+    if (path.member) {
+        refuse_file(path.file, "it is not a file of named arrays",
+                    fmt::format("leave out :{:.80}", *path.member));
+    }
+    return parse_single(path.file, file, hints);
+}
+
+bool describes_itself(FileStore& files, const std::string& path) {
+    const std::string_view content = files.load(split_array_path(path).file).view;
+    return content.starts_with(npy_magic) || is_safetensors(content);
+}
+
 Array read_array(FileStore& files, const std::string& path, ReadHints hints) {
     hints.most_bytes = files.most_bytes() / 2;
-    return parse_array(path, files.load(path), hints);
+    const ArrayPath parts = split_array_path(path);
+    return parse_array(parts, files.load(parts.file), hints);
 }
 
 }  // namespace gpudiag

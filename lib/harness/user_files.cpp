@@ -2,11 +2,22 @@
 
 #include <fmt/format.h>
 
+#include "lib/base/dtype_aliases.hpp"
+
 namespace gpudiag {
 
 Parameter order_parameter() {
     return choice_parameter("order", {"row", "column", "C", "F"},
                             "How raw binary files store a matrix: by rows (C) or by columns (F)");
+}
+
+Parameter dtype_parameter(std::vector<std::string> choices, std::string help) {
+    Parameter dtype = choice_parameter("dtype", std::move(choices), std::move(help));
+    dtype.parse = [choose = std::move(dtype.parse)](std::string_view text) {
+        const auto element = element_type_named(text);
+        return choose(element ? element->name() : text);
+    };
+    return dtype;
 }
 
 Result run_case(Context& context) {
@@ -34,10 +45,7 @@ ReadHints with_given_type(const Params& params, ReadHints hints) {
 }
 
 std::string type_name(Dtype type, bool is_complex) {
-    if (is_complex) {
-        return type == Dtype::fp64 ? "complex128" : "complex64";
-    }
-    return std::string(name_of(type));
+    return std::string(ElementType{.type = type, .is_complex = is_complex}.name());
 }
 
 Array read_parameter(Context& context, const std::string& parameter, ReadHints hints) {

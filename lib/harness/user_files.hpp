@@ -10,6 +10,9 @@ namespace gpudiag {
 
 Parameter order_parameter();
 
+/// --dtype. It also takes the names that C, NumPy and PyTorch have for the choices.
+Parameter dtype_parameter(std::vector<std::string> choices, std::string help);
+
 /// Runs the case through the function that its descriptor has for its source. What was assumed in
 /// reading files is added to the result.
 Result run_case(Context& context);

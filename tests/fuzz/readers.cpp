@@ -25,7 +25,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     }
     try {
         const Array array = parse_array(
-            "fuzz", {.view = {reinterpret_cast<const char*>(data + 1), size - 1}}, hints);
+            {.file = "fuzz"}, {.view = {reinterpret_cast<const char*>(data + 1), size - 1}}, hints);
         if (array.size() == 0 || array.values() != array.size() * (array.is_complex ? 2 : 1)) {
             std::abort();
         }

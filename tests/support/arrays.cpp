@@ -29,7 +29,7 @@ std::string text_of(const std::vector<float>& values, std::size_t cols, std::str
 
 Array parsed(std::string_view content, const ReadHints& hints, const std::string& name) {
     const auto copy = std::make_shared<std::string>(content);
-    return parse_array(name, {.view = *copy, .owner = copy}, hints);
+    return parse_array({.file = name}, {.view = *copy, .owner = copy}, hints);
 }
 
 std::vector<double> values_in(const Array& array) {

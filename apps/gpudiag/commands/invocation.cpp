@@ -10,6 +10,7 @@
 #include "apps/gpudiag/supervisor/supervisor.hpp"
 #include "kernels/runtime/gpus.hpp"
 #include "lib/arrays/file_store.hpp"
+#include "lib/arrays/members.hpp"
 #include "lib/base/text.hpp"
 #include "lib/harness/job_runner.hpp"
 #include "lib/platform/atomic_file.hpp"
@@ -148,9 +149,10 @@ Invocation output_of(const CommonOptions& options, const std::vector<std::string
     for (const std::string& path : options.outputs) {
         invocation.outputs.push_back(option("--output", path, read_output));
         for (const std::string& input : inputs) {
-            if (std::error_code missing; input == standard_input
-                                             ? is_standard_input(path)
-                                             : fs::equivalent(input, path, missing)) {
+            if (std::error_code missing;
+                input == standard_input
+                    ? is_standard_input(path)
+                    : fs::equivalent(split_array_path(input).file, path, missing)) {
                 throw UsageError(fmt::format("--output: '{}' is also an input", path));
             }
         }

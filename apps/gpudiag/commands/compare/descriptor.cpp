@@ -16,10 +16,13 @@ Parameter positional(Parameter parameter) {
 }
 
 std::vector<Parameter> parameters() {
-    Parameter dtype = choice_parameter(
-        "dtype",
-        {"fp32", "fp64", "fp16", "bf16", "complex64", "complex128", "int8", "int32", "int64"},
-        "The type of raw binary and text files");
+    std::vector<std::string> types(dtype_names.begin(), dtype_names.end());
+    types.insert(types.end(), {"complex64", "complex128"});
+    Parameter dtype = dtype_parameter(
+        std::move(types),
+        "The precision to judge in, and the type of files that do not state theirs: fp32, bf16, "
+        "fp8, int64, complex64 and so on, or a name from NumPy or PyTorch");
+    dtype.placeholder = "TYPE";
     dtype.default_text.clear();
     return {
         positional(file_parameter("expected", "The array that you trust")),

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "lib/arrays/npy_reader.hpp"
 #include "lib/base/text.hpp"
 #include "lib/harness/user_files.hpp"
 
@@ -21,10 +20,9 @@ ReadHints hints_from(const Params& params) {
 /// A file that says more about itself tells how to read the other.
 Arrays read_pair(Context& context) {
     ReadHints hints = hints_from(context.params());
-    const auto describes_itself = [&](const char* parameter) {
-        return context.files().load(context.params().text(parameter)).view.starts_with(npy_magic);
-    };
-    const bool actual_leads = !describes_itself("expected") && describes_itself("actual");
+    const bool actual_leads =
+        !describes_itself(context.files(), context.params().text("expected")) &&
+        describes_itself(context.files(), context.params().text("actual"));
     Array leader = read_parameter(context, actual_leads ? "actual" : "expected", hints);
     if (!hints.shape.empty()) {
         require_shape(leader, hints.shape, "--shape says");
