@@ -1,0 +1,50 @@
+"""The subcommands of scripts/calibrate. Each imports only the packages that it needs."""
+
+import argparse
+import os
+from pathlib import Path
+
+PROGRAM = Path(__file__).resolve().parents[2] / "build" / "gpudiag"
+
+
+def add_to(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(dest="command")
+
+    make = commands.add_parser(
+        "make-corpus", help="save right and wrong kernels' outputs (needs a GPU and PyTorch)"
+    )
+    make.add_argument("folder", type=Path)
+    make.add_argument("--seed", type=int, default=1, help="of the sizes and the values")
+    make.add_argument("--processes", type=int, default=min(8, os.cpu_count() or 1))
+
+    score = commands.add_parser("score-corpus", help="count the right verdicts on a corpus")
+    score.add_argument("folder", type=Path)
+
+    slips = commands.add_parser(
+        "score-slips", help="count the right causes on generated slips (needs NumPy and ml_dtypes)"
+    )
+    slips.add_argument("--seed", type=int, default=1)
+    slips.add_argument("--each", type=int, default=20, help="cases of each slip (default 20)")
+    slips.add_argument("--only", default="", metavar="TEXT", help="in the slip's name or cause")
+    slips.add_argument("--keep", type=Path, metavar="FOLDER", help="save the misses' arrays")
+
+    for command in (score, slips):
+        command.add_argument("--program", type=Path, default=PROGRAM)
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.command == "make-corpus":
+        from .make_corpus import make_corpus
+
+        return 0 if make_corpus(options.folder, options.seed, options.processes) else 1
+    if options.command == "score-corpus":
+        from .score_corpus import score_corpus
+
+        score_corpus(options.program.resolve(), options.folder)
+    else:
+        from .score_slips import score_slips
+
+        score_slips(
+            options.program.resolve(), options.seed, options.each, options.only, options.keep
+        )
+    return 0
