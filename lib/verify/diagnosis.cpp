@@ -7,6 +7,7 @@
 
 #include "lib/base/text.hpp"
 #include "lib/verify/signatures.hpp"
+#include "lib/verify/slips/slips.hpp"
 
 namespace gpudiag {
 namespace {
@@ -87,9 +88,22 @@ std::string summary_of(const DiagnosisInput& observed) {
         last + 1 == std::max(observed.size(), observed.part.whole) ? "the end" : with_commas(last));
 }
 
-}  // namespace
+/// Whether the slips of a user's program are to be looked for.
+bool is_users_array(const DiagnosisInput& observed) {
+    return observed.from_file && observed.expectation_at;
+}
 
-std::vector<Finding> diagnose(const DiagnosisInput& observed) {
+std::optional<slips::ArrayPair> pair_if_wrong(const DiagnosisInput& observed) {
+    if (!is_users_array(observed) || observed.evidence->mismatches == 0) {
+        return std::nullopt;
+    }
+    slips::ArrayPair pair(observed);
+    // Integers that differ only past the digits of a double give nothing to go on.
+    return pair.wrong_sample().empty() ? std::nullopt : std::optional(std::move(pair));
+}
+
+std::vector<Finding> findings_for(const DiagnosisInput& observed,
+                                  const std::optional<slips::ArrayPair>& pair) {
     std::vector<Finding> findings;
     const auto add = [&](const std::optional<Finding>& finding) {
         if (finding) {
@@ -97,18 +111,30 @@ std::vector<Finding> diagnose(const DiagnosisInput& observed) {
         }
         return finding.has_value();
     };
+    const auto add_flushed = [&] {
+        return is_users_array(observed) && add(slips::flushed_subnormals(observed));
+    };
+    const auto add_mistake = [&] {
+        if (!pair) {
+            return add(signature::unwritten(observed)) ||
+                   add(signature::fits(observed, Cause::transposed)) ||
+                   add(signature::fits(observed, Cause::reduced_precision));
+        }
+        const std::vector<Finding> found = slips::find(*pair);
+        findings.insert(findings.end(), found.begin(), found.end());
+        return !found.empty();
+    };
     add(signature::out_of_bounds(observed));
     if (observed.evidence->mismatches == 0) {
-        add(signature::fits(observed, Cause::reduced_precision));
+        if (!add(signature::fits(observed, Cause::reduced_precision))) {
+            add_flushed();
+        }
         return findings;
     }
 
     // Each of these explains every wrong value, so the first that fits is enough.
-    const bool explained = add(signature::flush_to_zero(observed)) ||
-                           add(signature::unwritten(observed)) ||
-                           add(signature::fits(observed, Cause::transposed)) ||
-                           add(signature::fits(observed, Cause::reduced_precision)) ||
-                           add(signature::ends_in_coarser_type(observed));
+    const bool explained = add(signature::flush_to_zero(observed)) || add_flushed() ||
+                           add_mistake() || add(signature::ends_in_coarser_type(observed));
     // Each run gives a faulty SM other tiles, so that two runs differ is then no news.
     if (explained || !add(signature::faulty_sm(observed))) {
         add(signature::intermittent(observed));
@@ -123,16 +149,26 @@ std::vector<Finding> diagnose(const DiagnosisInput& observed) {
     return findings;
 }
 
+}  // namespace
+
+std::vector<Finding> diagnose(const DiagnosisInput& observed) {
+    return findings_for(observed, pair_if_wrong(observed));
+}
+
 void report_failure(Result& result, const DiagnosisInput& observed, std::string_view test) {
     const Evidence& evidence = *observed.evidence;
     result.verdict = Verdict::fail;
     result.summary =
         test.empty() ? summary_of(observed) : fmt::format("{}: {}", test, summary_of(observed));
     result.mismatches = evidence.mismatches;
-    result.findings = diagnose(observed);
+    const auto pair = pair_if_wrong(observed);
+    result.findings = findings_for(observed, pair);
     if (evidence.mismatches > 0) {
         result.measure("max_ulp", evidence.max_ulp);
         result.details.push_back(first_wrong_values(observed, examples_shown, false));
+    }
+    if (auto by_axis = pair ? slips::errors_by_axis(*pair) : std::nullopt) {
+        result.details.push_back(*std::move(by_axis));
     }
     if (observed.part.first + observed.size() < observed.part.whole) {
         result.details.push_back(

@@ -9,7 +9,8 @@
 namespace gpudiag {
 
 /// The causes that the evidence points to, most likely first. Where something is wrong there is at
-/// least one, if only `unknown`. Values inside their bound can still show reduced precision.
+/// least one, if only `unknown`. Values inside their bound can still show reduced precision, or
+/// in a user's array subnormals that were flushed to zero.
 std::vector<Finding> diagnose(const DiagnosisInput& observed);
 
 /// Makes the result a `fail`, with its summary, first wrong values and findings.

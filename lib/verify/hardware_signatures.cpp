@@ -19,6 +19,19 @@ double chance_of_one_sm(std::size_t wrong, std::size_t on_sm, std::size_t all) {
     return chance;
 }
 
+/// Whether a program's own mistakes could not as well have left each wrong value one bit off. They
+/// do in a mask, in a byte, in a count that is off by a little, and in signs that are wrong all over.
+bool flips_stand_out(const Evidence& evidence) {
+    constexpr std::size_t a_handful = 8;
+    constexpr std::size_t low_bits = 8;
+    const NumberFormat format = format_of(evidence.type);
+    const auto in_low_bits = std::span(evidence.by_flipped_bit).first(low_bits);
+    const bool are_rare = evidence.mismatches <= std::max(a_handful, evidence.compared / 1000) &&
+                          evidence.mismatches <= ceil_div(evidence.compared, a_handful);
+    return are_rare && format.bytes > 1 &&
+           !(format.is_integer() && std::ranges::max(in_low_bits) > 0);
+}
+
 }  // namespace
 
 std::optional<Finding> faulty_sm(const DiagnosisInput& observed) {
@@ -55,7 +68,8 @@ std::optional<Finding> intermittent(const DiagnosisInput& observed) {
 
 std::optional<Finding> bit_flip(const DiagnosisInput& observed) {
     const Evidence& evidence = *observed.evidence;
-    if (evidence.one_bit_off() != evidence.mismatches) {
+    if (evidence.one_bit_off() != evidence.mismatches ||
+        (observed.from_file && !flips_stand_out(evidence))) {
         return std::nullopt;
     }
     std::vector<std::string> bits;
@@ -69,15 +83,13 @@ std::optional<Finding> bit_flip(const DiagnosisInput& observed) {
         fmt::format("{} of {} {} one bit from right: bit{} {}, where 0 is the lowest.",
                     with_commas(evidence.mismatches), count_of(evidence.compared, "value"),
                     one ? "is" : "are each", bits.size() == 1 ? "" : "s", list_of(bits));
-    if (observed.from_file && one) {
+    if (observed.from_file) {
         return Finding{.cause = Cause::bit_flip,
                        .suspect = Suspect::unknown,
-                       .evidence = seen +
-                                   " One flip is too little to suspect the card: a stray "
-                                   "write or a damaged file looks the same.",
-                       .advice =
-                           "run your program again and compare; then test the card with "
-                           "gpudiag matmul --repeat 100"};
+                       .evidence = seen + " A file alone is too little to suspect the card: a stray "
+                                          "write or a damaged file looks the same.",
+                       .advice = "run your program again and compare; then test the card with "
+                                 "gpudiag memory and gpudiag burn"};
     }
     return Finding{
         .cause = Cause::bit_flip,

@@ -40,6 +40,29 @@ bool wins_the_vote(const Alternative& alternative, const std::vector<Probe>& pro
     return enough && in_favour * 4 >= votes * 3;
 }
 
+/// Whether a handful of values, too few for a vote, lie so much closer to the alternative that it
+/// is no chance: each that is 2^b times closer is a coincidence of one in 2^b.
+bool fits_closely(const DiagnosisInput& observed, const Alternative& alternative,
+                  const std::vector<Probe>& probes) {
+    // It takes more to fail values that are inside their bound, and more than one of them.
+    constexpr double most_bits_per_value = 8;
+    const bool any_wrong = observed.evidence->mismatches > 0;
+    const double bits_needed = any_wrong ? 5 : 12;
+    const bool is_text = observed.element_bytes.size() > 1;
+    if (probes.size() >= 2 * fewest_votes || (is_text && !any_wrong)) {
+        return false;
+    }
+    const NumberFormat format = format_of(observed.evidence->type);
+    double bits = 0;
+    for (const auto& [index, actual, exact] : probes) {
+        const double spacing = format.spacing_at(actual);
+        const double ratio = (std::fabs(actual - exact) + spacing) /
+                             (std::fabs(actual - alternative.value_at(index)) + spacing);
+        bits += std::isfinite(ratio) ? std::min(std::log2(ratio), most_bits_per_value) : 0;
+    }
+    return bits >= bits_needed * std::sqrt(probes.size());
+}
+
 Finding explain(Cause cause, const std::vector<std::string>& names) {
     const std::string fitting = list_of(names, "or");
     if (cause == Cause::reduced_precision) {
@@ -84,7 +107,9 @@ std::optional<Finding> fits(const DiagnosisInput& observed, Cause cause) {
                                   observed.exact_at(i)});
             }
         }
-        return wins_the_vote(alternative, probes, any_wrong);
+        return wins_the_vote(alternative, probes, any_wrong) ||
+               (observed.from_file && cause == Cause::reduced_precision &&
+                fits_closely(observed, alternative, probes));
     };
     std::vector<std::string> names;
     for (const Alternative& alternative : observed.alternatives) {
@@ -114,9 +139,14 @@ std::optional<Finding> ends_in_coarser_type(const DiagnosisInput& observed) {
             }
         }
         const NumberFormat format = format_of(coarser);
+        // A few values may be round numbers by chance, and must be within a few roundings.
+        const bool are_close =
+            telling.size() >= fewest_votes
+                ? evidence.max_error <= std::sqrt(format.unit_roundoff()) * largest
+                : observed.from_file && telling.size() >= 2 &&
+                      evidence.max_error <= 4 * format.unit_roundoff() * largest;
         if (format.fraction_bits < format_of(evidence.type).fraction_bits && all_are_short &&
-            telling.size() >= fewest_votes &&
-            evidence.max_error <= std::sqrt(format.unit_roundoff()) * largest) {
+            are_close) {
             return Finding{
                 .cause = Cause::reduced_precision,
                 .evidence = fmt::format("The wrong values are close, and each is exactly a number "

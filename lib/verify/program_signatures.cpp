@@ -13,13 +13,30 @@ namespace {
 bool nearly_all(std::size_t part, std::size_t whole) { return part * 10 >= whole * 9; }
 
 /// Whether nothing seems to have written there. A value may look so and be right: sqrt(0) = 0.
+/// Where the answer is known, such values are not counted, or sparse data would pass for untouched.
 bool looks_untouched(const DiagnosisInput& observed, Range range) {
-    const auto probes = probes_in(range, 256);
-    const auto untouched = std::ranges::count_if(probes, [&](std::size_t i) {
+    const Dtype type = observed.evidence->type;
+    std::size_t counted = 0;
+    std::size_t untouched = 0;
+    for (const std::size_t i : probes_in(range, observed.expectation_at ? 4096 : 256)) {
         const auto input = observed.input_at ? std::optional(observed.input_at(i)) : std::nullopt;
-        return fill_of(observed.evidence->type, observed.actual_bits_at(i), input).has_value();
-    });
-    return nearly_all(untouched, probes.size());
+        const std::uint64_t bits = observed.actual_bits_at(i);
+        const bool is_fill = fill_of(type, bits, input).has_value();
+        if (!is_fill || !observed.expectation_at ||
+            decode(type, bits) != observed.expectation_at(i).value) {
+            ++counted;
+            untouched += is_fill ? 1 : 0;
+        }
+    }
+    return nearly_all(untouched, counted);
+}
+
+/// Whether it holds one value all through, such as a -1 that the program filled its buffer with.
+bool is_uniform(const DiagnosisInput& observed, Range range) {
+    const auto probes = probes_in(range, 256);
+    const std::uint64_t last = observed.actual_bits_at(range.end - 1);
+    const auto same = std::ranges::count(probes, last, observed.actual_bits_at);
+    return probes.size() > 2 && nearly_all(same, probes.size());
 }
 
 const char* commonest_fill(const Evidence& evidence) {
@@ -42,7 +59,21 @@ std::string boundary_note(const DiagnosisInput& observed, std::size_t done) {
                            units / old_grid_limit);
     }
     const std::size_t block = std::min<std::size_t>(units & -units, 1024);
-    return block >= 8 ? fmt::format(" {}a whole number of blocks of {}.", what, block) : "";
+    if (!observed.from_file) {
+        return block >= 8 ? fmt::format(" {}a whole number of blocks of {}.", what, block) : "";
+    }
+    // A grid that was rounded down leaves less than one block, which may allow several sizes.
+    const std::size_t left = (observed.size() - done) / (whole_rows ? row : 1);
+    std::vector<std::size_t> sizes;
+    for (std::size_t size = std::max<std::size_t>(8, std::bit_ceil(left + 1)); size <= block;
+         size *= 2) {
+        sizes.push_back(size);
+    }
+    if (sizes.empty()) {
+        return whole_rows ? fmt::format(" That is {}.", count_of(units, "row")) : "";
+    }
+    return fmt::format(" {}a whole number of blocks{}, and less than a block is left.", what,
+                       sizes.size() == 1 ? fmt::format(" of {}", block) : "");
 }
 
 Finding not_run(std::string evidence) {
@@ -60,8 +91,10 @@ std::optional<Finding> short_copy(const DiagnosisInput& observed, std::size_t fi
     const std::size_t past_copy = std::min(ceil_div(observed.size(), bytes), first_wrong);
     const bool at_boundary = rest.begin > 0 && first_wrong >= rest.begin &&
                              looks_untouched(observed, {past_copy, first_wrong});
+    // A user's program has many other ways to get the second half wrong.
     const bool rest_is_lost =
-        nearly_all(observed.evidence->mismatches, rest.size()) ||
+        (nearly_all(observed.evidence->mismatches, rest.size()) &&
+         (!observed.from_file || is_uniform(observed, rest))) ||
         (observed.evidence->unwritten() > 0 && looks_untouched(observed, rest));
     if (!at_boundary || !rest_is_lost) {
         return std::nullopt;

@@ -1,0 +1,106 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lib/base/text.hpp"
+#include "lib/verify/signatures.hpp"
+#include "lib/verify/slips/hypothesis.hpp"
+#include "lib/verify/slips/slips.hpp"
+
+namespace gpudiag::slips {
+namespace {
+
+/// The first value whose index, or offset, no longer fits a narrow integer.
+struct Limit {
+    std::size_t index = 0;
+    unsigned bits = 0;
+    const char* counter = "";
+};
+
+constexpr std::array<unsigned, 4> counter_bits{32, 31, 16, 15};
+
+std::vector<Limit> index_limits(const ArrayPair& pair) {
+    std::vector<Limit> limits;
+    for (const unsigned bits : counter_bits) {
+        limits.push_back({pair.parts() << bits, bits, "the index"});
+        if (pair.axes().size() > 1 && bits <= 16) {
+            limits.push_back({pair.axes().front().stride << bits, bits, "the first axis's index"});
+        }
+    }
+    return limits;
+}
+
+std::vector<Limit> offset_limits(const ArrayPair& pair) {
+    std::vector<Limit> limits;
+    for (const unsigned bits : counter_bits) {
+        for (const std::size_t bytes : pair.observed().element_bytes) {
+            limits.push_back({(pair.parts() << bits) / bytes, bits, "the offset in bytes"});
+        }
+    }
+    return limits;
+}
+
+Finding describe(const ArrayPair& pair, const Limit& limit, std::string_view seen) {
+    return {.cause = Cause::index_overflow,
+            .evidence = fmt::format("At element {}, {} passes 2^{}, the range of {} {}-bit integer. {}",
+                                    with_commas(limit.index / pair.parts()), limit.counter,
+                                    limit.bits, limit.bits % 2 == 0 ? "an unsigned" : "a signed",
+                                    round_up(limit.bits, 2), seen)};
+}
+
+bool goes_wrong_at(const ArrayPair& pair, const Limit& limit) {
+    constexpr std::size_t probes = 256;
+    const std::size_t first = pair.evidence().first.front().index;
+    // A half or a quarter of an array whose size is a power of two ends at a limit by itself.
+    if (first < limit.index || (limit.bits <= 16 && pair.size() % limit.index == 0 &&
+                                (pair.size() / limit.index == 2 || pair.size() / limit.index == 4))) {
+        return false;
+    }
+    const double share = pair.wrong_share(signature::probes_in({limit.index, pair.size()}, probes));
+    // Some values past the limit may be right by chance, but not a long run of them.
+    const auto right = std::ranges::count_if(
+        signature::probes_in({limit.index, first}, probes),
+        [&](std::size_t index) { return !pair.is_background(pair.at(index)); });
+    const double chance = std::pow(1 - std::min(share, 0.95), right);
+    return share >= 0.5 && chance >= std::exp2(-convincing_bits);
+}
+
+std::optional<Finding> wrong_past(const ArrayPair& pair, const std::vector<Limit>& limits) {
+    const auto found = std::ranges::find_if(
+        limits, [&](const Limit& limit) { return goes_wrong_at(pair, limit); });
+    if (found == limits.end()) {
+        return std::nullopt;
+    }
+    return describe(pair, *found, "The values are right up to there, and wrong after it.");
+}
+
+}  // namespace
+
+std::optional<Finding> wrapped_index(const ArrayPair& pair) {
+    std::vector<Limit> limits = index_limits(pair);
+    std::ranges::copy(offset_limits(pair), std::back_inserter(limits));
+    std::erase_if(limits, [&](const Limit& limit) { return limit.index >= pair.size(); });
+    for (const Limit& limit : limits) {
+        const std::size_t period = limit.index;
+        if (support_for_move(pair, [&](std::size_t index) { return index % period; })) {
+            return describe(pair, limit, "From there on, the first values come again.");
+        }
+        const auto last_written_to = [&](std::size_t index) {
+            return index < period ? index + ((pair.size() - 1 - index) / period * period) : SIZE_MAX;
+        };
+        if (support_for_move(pair, last_written_to, {.coverage = 1.0 / 64})) {
+            return describe(pair, limit, "The values from there on were written over the first.");
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Finding> wrong_past_index_limit(const ArrayPair& pair) {
+    return wrong_past(pair, index_limits(pair));
+}
+
+std::optional<Finding> wrong_past_offset_limit(const ArrayPair& pair) {
+    return wrong_past(pair, offset_limits(pair));
+}
+
+}  // namespace gpudiag::slips

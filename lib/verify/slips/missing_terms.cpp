@@ -1,0 +1,163 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lib/base/text.hpp"
+#include "lib/verify/slips/hypothesis.hpp"
+#include "lib/verify/slips/slips.hpp"
+#include "lib/verify/slips/wording.hpp"
+
+namespace gpudiag::slips {
+namespace {
+
+/// What a block of a scan lacks. All are totals that the expected array holds.
+enum class Lack : std::uint8_t {
+    all_before,          ///< The value just before the block.
+    all_before_exclusive,  ///< The block's first value, in an exclusive scan.
+    all_but_last_block,  ///< The value before the previous block, whose own total was added.
+    previous_block,      ///< The total of the previous block: the totals were scanned one off.
+};
+
+struct Carry {
+    Axis axis;
+    std::size_t block = 1;
+    Lack lack = Lack::all_before;
+};
+
+Expectation predict(const ArrayPair& pair, const Carry& carry, const ValuePair& value) {
+    const std::size_t start = carry.axis.place_of(value.index) / carry.block * carry.block;
+    Expectation target{.value = value.expected, .allowed = value.allowed};
+    const auto add_sum_of_first = [&](std::size_t count, double sign) {
+        if (count > 0) {
+            const Expectation sum = pair.expected(carry.axis.with_place(value.index, count - 1));
+            target.value += sign * sum.value;
+            target.allowed += sum.allowed;
+        }
+    };
+    const std::size_t previous = start - std::min(start, carry.block);
+    switch (carry.lack) {
+        case Lack::all_before: add_sum_of_first(start, -1); break;
+        case Lack::all_before_exclusive: add_sum_of_first(start == 0 ? 0 : start + 1, -1); break;
+        case Lack::all_but_last_block: add_sum_of_first(previous, -1); break;
+        case Lack::previous_block:
+            add_sum_of_first(start, -1);
+            add_sum_of_first(previous, 1);
+            break;
+    }
+    return target;
+}
+
+/// Powers of two, and the lengths at which the first wrong value would begin a block.
+std::vector<std::size_t> block_sizes(const ArrayPair& pair, const Axis& axis) {
+    std::vector<std::size_t> sizes;
+    for (std::size_t size = 2; size < axis.extent; size *= 2) {
+        sizes.push_back(size);
+    }
+    const std::size_t first = axis.place_of(pair.evidence().first.front().index);
+    for (const std::size_t size : {first, first - 1, first / 2}) {
+        if (size > 2 && size < axis.extent) {
+            sizes.push_back(size);
+        }
+    }
+    return sizes;
+}
+
+/// An actual value that is a rising function of the expected one was clipped or divided.
+bool is_function_of_expected(std::vector<ValuePair> wrong) {
+    std::ranges::sort(wrong, {}, &ValuePair::expected);
+    std::size_t breaks = 0;
+    for (std::size_t i = 1; i < wrong.size(); ++i) {
+        breaks += wrong[i].actual < wrong[i - 1].actual - wrong[i].allowed ? 1 : 0;
+    }
+    return breaks * 32 <= wrong.size();
+}
+
+bool is_count(double value) { return value >= 0 && value == std::trunc(value); }
+
+/// Whether errors that all have one sign look like whole terms, and not like another rounding or
+/// another formula.
+bool lacks_whole_terms(const ArrayPair& pair, double median_share_kept) {
+    const auto wrong = pair.wrong_sample();
+    const auto all_wrong = [&](auto holds) { return std::ranges::all_of(wrong, holds); };
+    // Every float of a coarse type is whole once it is large.
+    const bool counts = all_wrong([&](const ValuePair& v) {
+        return is_count(v.actual) && is_count(v.expected) && pair.format().spacing_at(v.actual) <= 1;
+    });
+    const double wrong_share =
+        static_cast<double>(pair.evidence().mismatches) / static_cast<double>(pair.size());
+    if (counts && all_wrong([](const ValuePair& v) { return v.actual == 1; })) {
+        return true;
+    }
+    if (counts && all_wrong([](const ValuePair& v) { return v.error() == -1; })) {
+        // Rounding down in place of to nearest does that to half of the values.
+        return wrong_share < 0.25;
+    }
+    // Sums of reals show it only if some, which no two threads met at, are right.
+    return !is_function_of_expected({wrong.begin(), wrong.end()}) &&
+           (counts || (wrong_share < 0.95 && median_share_kept < 0.95 &&
+                       std::ranges::any_of(pair.sample(), [&](const ValuePair& v) {
+                           return !pair.is_background(v) && std::fabs(v.error()) * 16 < v.allowed;
+                       })));
+}
+
+}  // namespace
+
+std::optional<Finding> lost_carry(const ArrayPair& pair) {
+    BestCandidate<Carry> search;
+    for (const Axis& axis : pair.directions()) {
+        for (const std::size_t block : block_sizes(pair, axis)) {
+            for (const Lack lack : {Lack::all_before, Lack::all_before_exclusive,
+                                    Lack::all_but_last_block, Lack::previous_block}) {
+                const Carry carry{.axis = axis, .block = block, .lack = lack};
+                const Prediction prediction = [&](const ValuePair& value) {
+                    return predict(pair, carry, value);
+                };
+                search.offer(carry, support_for(pair, prediction, {.bits = 2 * convincing_bits}));
+            }
+        }
+    }
+    if (!search.best()) {
+        return std::nullopt;
+    }
+    const auto [axis, block, lack] = *search.best();
+    const bool starts_again = lack == Lack::all_before || lack == Lack::all_before_exclusive;
+    return Finding{
+        .cause = Cause::missing_terms,
+        .evidence = fmt::format(
+            starts_again
+                ? fmt::runtime("The running sum{} starts again every {} values: each block lacks "
+                               "the total of the blocks before it.")
+                : fmt::runtime("The running sum{} is right within each block of {} values, but has "
+                               "only some of the totals of the blocks before it."),
+            along_text(pair, axis), with_commas(block)),
+        .advice = "scan the blocks' totals in a second pass, and add to each block the sum of all "
+                  "before it"};
+}
+
+std::optional<Finding> lost_updates(const ArrayPair& pair) {
+    const auto wrong = pair.wrong_sample();
+    std::vector<double> kept;
+    for (const ValuePair& value : wrong) {
+        if (!value.is_finite() || value.actual < 0 || value.actual > value.expected) {
+            return std::nullopt;
+        }
+        kept.push_back(value.actual / value.expected);
+    }
+    // Each value that errs to the same side is one bit. Of threads that race, one always writes.
+    // Where the expected values come from a formula, its own terms say more than this can.
+    const double typical = median_of(kept);
+    if (static_cast<double>(wrong.size()) < convincing_bits - 4 || typical == 0 ||
+        pair.observed().expected_array == nullptr || !lacks_whole_terms(pair, typical)) {
+        return std::nullopt;
+    }
+    return Finding{
+        .cause = Cause::missing_terms,
+        .evidence = fmt::format("Every wrong value is too small, typically by {}, and by no fixed "
+                                "rule: sums look so when threads add to one place at once, and "
+                                "updates are lost.",
+                                percent(1 - typical)),
+        .advice = "use atomicAdd where threads share a sum, and check that the loop reaches every "
+                  "element"};
+}
+
+}  // namespace gpudiag::slips

@@ -1,0 +1,73 @@
+#include "lib/verify/slips/slips.hpp"
+
+#include "lib/verify/signatures.hpp"
+
+namespace gpudiag::slips {
+namespace {
+
+using Signature = std::optional<Finding> (*)(const ArrayPair&);
+
+std::optional<Finding> first_of(const ArrayPair& pair, std::initializer_list<Signature> in_order) {
+    for (const Signature signature : in_order) {
+        if (auto finding = signature(pair)) {
+            return finding;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Finding> unwritten(const ArrayPair& pair) {
+    return signature::unwritten(pair.observed());
+}
+
+/// Padding that was copied as data is mostly untouched memory too, but has values among it.
+std::optional<Finding> wholly_unwritten(const ArrayPair& pair) {
+    return pair.evidence().unwritten() == pair.evidence().mismatches ? unwritten(pair)
+                                                                     : std::nullopt;
+}
+
+/// What the command itself knows that this mistake would give.
+template <Cause Mistake>
+std::optional<Finding> alternative(const ArrayPair& pair) {
+    return signature::fits(pair.observed(), Mistake);
+}
+
+/// The slips that say what every wrong value is. Of two that can look alike, the narrower is first:
+/// a saturated byte is 0xFF, which is also a fill; integers read as floats are scaled by 2^-149;
+/// and whatever moves values reorders them.
+std::optional<Finding> explanation(const ArrayPair& pair) {
+    return first_of(pair, {overflow, wholly_unwritten, wrong_type,
+                           alternative<Cause::missing_terms>, alternative<Cause::reduced_precision>,
+                           common_factor_or_offset, wrapped_index, moved, permuted_axes, wrong_pitch,
+                           lost_carry, unwritten, alternative<Cause::transposed>, reordered});
+}
+
+}  // namespace
+
+std::vector<Finding> find(const ArrayPair& pair) {
+    std::vector<Finding> findings;
+    const auto add = [&](const std::optional<Finding>& finding) {
+        if (finding) {
+            findings.push_back(*finding);
+        }
+    };
+    add(explanation(pair));
+    if (!findings.empty()) {
+        if (findings.front().cause == Cause::tail_unwritten) {
+            add(wrong_past_index_limit(pair));
+        }
+        return findings;
+    }
+    // An edge and a factor may both be true, as where the last rows have another normaliser.
+    add(first_of(pair, {wrong_past_index_limit, boundary, wrong_past_offset_limit}));
+    add(factor_or_offset_by_axis(pair));
+    if (findings.empty()) {
+        add(first_of(pair, {wrong_tiles, lost_updates}));
+    }
+    if (!findings.empty() && pair.evidence().non_finite == pair.evidence().mismatches) {
+        findings.insert(findings.begin(), *signature::non_finite(pair.observed()));
+    }
+    return findings;
+}
+
+}  // namespace gpudiag::slips

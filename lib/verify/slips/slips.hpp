@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lib/record/result.hpp"
+#include "lib/verify/slips/array_pair.hpp"
+
+/// The slips that programs make, as they show in a user's array. Each function looks for one, and
+/// `find` knows which to prefer where several fit.
+namespace gpudiag::slips {
+
+/// The causes of the wrong values, most likely first. Empty if no slip explains them.
+std::vector<Finding> find(const ArrayPair& pair);
+
+/// For each axis, the indexes at which values are wrong. Nothing for an array with one axis.
+std::optional<Detail> errors_by_axis(const ArrayPair& pair);
+
+/// `flush-to-zero`, also where the tolerance is too wide to notice it.
+std::optional<Finding> flushed_subnormals(const DiagnosisInput& observed);
+
+// Slips that change the values.
+
+std::optional<Finding> overflow(const ArrayPair& pair);
+std::optional<Finding> wrong_type(const ArrayPair& pair);
+/// `scaled` or `shifted`, by one number for the whole array.
+std::optional<Finding> common_factor_or_offset(const ArrayPair& pair);
+/// The same with a number for each row, column, channel or the like.
+std::optional<Finding> factor_or_offset_by_axis(const ArrayPair& pair);
+/// `missing-terms`, in a scan and in a histogram.
+std::optional<Finding> lost_carry(const ArrayPair& pair);
+std::optional<Finding> lost_updates(const ArrayPair& pair);
+
+// Slips that move them.
+
+/// `shifted`, by some places.
+std::optional<Finding> moved(const ArrayPair& pair);
+/// `wrong-stride`; or `transposed`, if only the last two axes are swapped.
+std::optional<Finding> permuted_axes(const ArrayPair& pair);
+std::optional<Finding> wrong_pitch(const ArrayPair& pair);
+std::optional<Finding> reordered(const ArrayPair& pair);
+/// `index-overflow`, where the values show that an index started again from 0.
+std::optional<Finding> wrapped_index(const ArrayPair& pair);
+
+// Slips that are known only by where the wrong values lie.
+
+/// `index-overflow`, from wrong values that begin just where an index, or else an offset in bytes,
+/// passes a limit.
+std::optional<Finding> wrong_past_index_limit(const ArrayPair& pair);
+std::optional<Finding> wrong_past_offset_limit(const ArrayPair& pair);
+std::optional<Finding> boundary(const ArrayPair& pair);
+std::optional<Finding> wrong_tiles(const ArrayPair& pair);
+
+}  // namespace gpudiag::slips

@@ -1,0 +1,80 @@
+#include <fmt/format.h>
+
+#include "lib/base/text.hpp"
+#include "lib/verify/signatures.hpp"
+#include "lib/verify/slips/slips.hpp"
+
+namespace gpudiag::slips {
+namespace {
+
+/// Right arrays pay for this search too, about 10 ms for so many values.
+constexpr std::size_t most_probes = std::size_t{1} << 18U;
+
+/// fp16's subnormals are as large as noise, which a ReLU turns to zero half of the time. That it
+/// does so to this many, and spares none, is a chance under 1%.
+constexpr std::size_t fewest_among_noise = 8;
+
+struct Census {
+    std::size_t flushed = 0;
+    std::size_t flushed_and_wrong = 0;
+    std::size_t kept = 0;
+    bool others_differ = false;
+};
+
+Census census_of(const DiagnosisInput& observed, const NumberFormat& format,
+                 const std::vector<std::size_t>& probes) {
+    // Two of the smallest steps may be lost to honest rounding.
+    const double least = 2 * format.spacing_at(0);
+    const auto is_subnormal = [&](double value) {
+        return std::fabs(value) > least && std::fabs(value) < format.smallest_normal();
+    };
+    Census census;
+    for (const std::size_t index : probes) {
+        const double actual = decode(observed.evidence->type, observed.actual_bits_at(index));
+        const auto [expected, allowed] = observed.expectation_at(index);
+        if (actual == 0 && is_subnormal(expected)) {
+            ++census.flushed;
+            census.flushed_and_wrong += std::fabs(expected) > allowed ? 1 : 0;
+        } else if (is_subnormal(actual)) {
+            ++census.kept;
+        } else if (std::fabs(expected) > least && !same_number(actual, expected)) {
+            census.others_differ = true;
+        }
+    }
+    return census;
+}
+
+}  // namespace
+
+std::optional<Finding> flushed_subnormals(const DiagnosisInput& observed) {
+    const Evidence& evidence = *observed.evidence;
+    // Printing rounds small numbers to zero as well.
+    const bool is_text = observed.element_bytes.size() > 1;
+    if (evidence.max_error == 0 || format_of(evidence.type).is_integer() || is_text) {
+        return std::nullopt;
+    }
+    const auto probes = signature::probes_in({0, observed.size()}, most_probes);
+    // A file of doubles may hold what was computed in floats.
+    for (const Dtype type : {evidence.type, Dtype::fp32}) {
+        const NumberFormat format = format_of(type);
+        const Census census = census_of(observed, format, probes);
+        const bool among_noise = census.others_differ && format.exponent_bits < 8;
+        if (census.kept == 0 && census.flushed >= (among_noise ? fewest_among_noise : 1) &&
+            census.flushed_and_wrong == evidence.mismatches) {
+            return Finding{
+                .cause = Cause::flush_to_zero,
+                .evidence = fmt::format(
+                    "Numbers below {} (the subnormals of {}) became zero, in {}{}. {}",
+                    brief(format.smallest_normal()), name_of(type),
+                    probes.size() < observed.size() ? "at least " : "",
+                    count_of(census.flushed, "place"),
+                    census.others_differ ? "The rest differs by rounding." : "Nothing else differs.")};
+        }
+        if (type != Dtype::fp64) {
+            break;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace gpudiag::slips

@@ -1,0 +1,223 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "lib/base/text.hpp"
+#include "lib/verify/slips/slips.hpp"
+#include "lib/verify/slips/wording.hpp"
+
+namespace gpudiag::slips {
+namespace {
+
+/// Tiles of `height` × `width` over two axes. Blocks of a list have one row.
+struct TileShape {
+    Axis down;
+    Axis across;
+    std::size_t height = 1;
+    std::size_t width = 1;
+
+    [[nodiscard]] std::size_t area() const {
+        return std::min(height, down.extent) * std::min(width, across.extent);
+    }
+    [[nodiscard]] Range rows_at(std::size_t index) const {
+        return piece_of(down.extent, height, down.place_of(index) / height);
+    }
+    [[nodiscard]] Range columns_at(std::size_t index) const {
+        return piece_of(across.extent, width, across.place_of(index) / width);
+    }
+    [[nodiscard]] std::size_t corner_of(std::size_t index) const {
+        return across.with_place(down.with_place(index, rows_at(index).begin),
+                                 columns_at(index).begin);
+    }
+};
+
+/// Largest first, since the parts of a wrong tile are wrong tiles too. Half a warp is the least.
+std::vector<TileShape> shapes_for(const ArrayPair& pair) {
+    constexpr std::size_t least_area = 16;
+    constexpr auto sides = std::to_array<std::size_t>({1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256, 512, 1024});
+    std::vector<TileShape> shapes;
+    const std::size_t count = pair.axes().size();
+    for (const std::size_t width : sides) {
+        // The last axis may be a few channels, with the tiles over the two before it.
+        for (std::size_t i = count; i-- > 1;) {
+            for (const std::size_t height : sides) {
+                const Axis& down = pair.axes()[i - 1];
+                const Axis& across = pair.axes()[i];
+                if (width >= 4 && height < 2 * down.extent && width < 2 * across.extent &&
+                    (height < down.extent || width < across.extent) &&
+                    (i + 1 == count || (height >= 4 && across.stride <= 4))) {
+                    shapes.push_back({down, across, height, width});
+                }
+            }
+        }
+        shapes.push_back({.across = pair.flat_axis(), .width = width});
+    }
+    std::erase_if(shapes, [](const TileShape& shape) { return shape.area() < least_area; });
+    std::ranges::stable_sort(shapes, std::greater(), &TileShape::area);
+    return shapes;
+}
+
+/// How often the neighbour of a wrong value is wrong too. Noise and chance leave some values of a
+/// wrong tile right.
+double density_of_errors(const ArrayPair& pair) {
+    std::vector<std::size_t> neighbours;
+    for (const ValuePair& value : pair.wrong_sample()) {
+        // An aligned pair lies within one tile.
+        const Axis& last = pair.axes().back();
+        if (const std::size_t place = last.place_of(value.index) ^ 1U; place < last.extent) {
+            neighbours.push_back(last.with_place(value.index, place));
+        }
+    }
+    return pair.wrong_share(neighbours);
+}
+
+class TileCheck {
+public:
+    TileCheck(const ArrayPair& pair, const TileShape& shape, double density)
+        : pair_(&pair), shape_(shape), density_(density) {}
+
+    /// Whether the errors reach all four edges of the tile, and its middle.
+    bool is_whole(std::size_t corner) {
+        const std::size_t rows = shape_.rows_at(corner).size();
+        const std::size_t columns = shape_.columns_at(corner).size();
+        const auto row_is_wrong = [&](std::size_t row) {
+            return has_no_gap(corner + (row * shape_.down.stride), shape_.across.stride, columns);
+        };
+        const auto column_is_wrong = [&](std::size_t column) {
+            return has_no_gap(corner + (column * shape_.across.stride), shape_.down.stride, rows);
+        };
+        return row_is_wrong(0) &&
+               (rows == 1 || (row_is_wrong(rows - 1) && row_is_wrong(rows / 2) &&
+                              column_is_wrong(0) && column_is_wrong(columns - 1)));
+    }
+
+    /// Short edges have no room for a telling gap, but together they show the density.
+    [[nodiscard]] bool is_dense() const { return wrong_ >= 0.85 * density_ * counted_; }
+
+private:
+    /// Whether no run of right values is longer than chance would make once in a hundred lines.
+    bool has_no_gap(std::size_t first, std::size_t stride, std::size_t length) {
+        const double longest =
+            std::log(0.01 / static_cast<double>(length)) / std::log(1 - std::min(density_, 0.97));
+        double run = 0;
+        for (std::size_t i = 0; i < length && run <= longest; ++i) {
+            const ValuePair value = pair_->at(first + (i * stride));
+            if (!pair_->is_background(value)) {
+                ++counted_;
+                wrong_ += value.is_wrong() ? 1 : 0;
+                run = value.is_wrong() ? 0 : run + 1;
+            }
+        }
+        return run <= longest;
+    }
+
+    const ArrayPair* pair_;
+    TileShape shape_;
+    double density_;
+    double wrong_ = 0;
+    double counted_ = 0;
+};
+
+/// The tiles at the ends of the first runs of errors, where a wrong size shows, and some others.
+std::set<std::size_t> tiles_to_check(const ArrayPair& pair, const TileShape& shape) {
+    std::set<std::size_t> corners{shape.corner_of(pair.evidence().last_wrong)};
+    for (const Range& run : pair.evidence().ranges) {
+        corners.insert({shape.corner_of(run.begin), shape.corner_of(run.end - 1)});
+    }
+    for (const ValuePair& value :
+         pair.wrong_sample().first(std::min<std::size_t>(pair.wrong_sample().size(), 128))) {
+        corners.insert(shape.corner_of(value.index));
+    }
+    return corners;
+}
+
+bool tiles_are_whole(const ArrayPair& pair, const TileShape& shape, double density) {
+    const std::set<std::size_t> corners = tiles_to_check(pair, shape);
+    TileCheck check(pair, shape, density);
+    std::size_t broken = 0;
+    for (const std::size_t corner : corners) {
+        const bool is_outermost = corner == *corners.begin() || corner == *corners.rbegin();
+        if (!check.is_whole(corner) && (is_outermost || ++broken * 8 > corners.size())) {
+            return false;
+        }
+    }
+    return check.is_dense();
+}
+
+/// Whether the errors fill one box, or one stretch of the values in order. Any fault that begins
+/// somewhere does that, so it counts only if it is small and hardly more than a tile.
+bool is_one_large_region(const ArrayPair& pair, const TileShape& shape, double density) {
+    const auto wrong = pair.wrong_indexes();
+    double box = static_cast<double>(pair.parts());
+    for (const Axis& axis : pair.axes()) {
+        const auto [low, high] =
+            std::ranges::minmax(wrong, {}, [&](std::size_t i) { return axis.place_of(i); });
+        box *= static_cast<double>(axis.place_of(high) - axis.place_of(low) + 1);
+    }
+    const double region = std::min(box, static_cast<double>(wrong.back() - wrong.front() + 1));
+    const auto telling = std::ranges::count_if(
+        pair.sample(), [&](const ValuePair& value) { return !pair.is_background(value); });
+    const double filled =
+        region * density * static_cast<double>(telling) / static_cast<double>(pair.sample().size());
+    const auto tile = static_cast<double>(shape.area() * pair.parts());
+    return static_cast<double>(pair.evidence().mismatches) >= 0.9 * filled &&
+           (region > 4 * tile || 3 * region > static_cast<double>(pair.size()) ||
+            (shape.width < 8 && region > tile));
+}
+
+Finding describe(const ArrayPair& pair, const TileShape& shape) {
+    std::set<std::size_t> corners;
+    for (const std::size_t index : pair.wrong_indexes()) {
+        corners.insert(corners.end(), shape.corner_of(index) / pair.parts());
+    }
+    const std::size_t first = pair.wrong_indexes().front();
+    std::string where = places_text(pair, shape.across, shape.columns_at(first));
+    if (shape.down.extent > 1) {
+        where = places_text(pair, shape.down, shape.rows_at(first)) + " and " + where;
+    }
+    // Two or three wrong tiles that touch look like a larger one, so a few do not settle the size.
+    constexpr std::size_t enough_for_a_size = 4;
+    if (corners.size() < enough_for_a_size) {
+        return {.cause = Cause::wrong_tiles,
+                .evidence = fmt::format("The wrong values fill {} among right ones{} {}.",
+                                        count_of(corners.size(), "aligned tile"),
+                                        corners.size() == 1 ? ":" : "; the first is", where)};
+    }
+    const std::string tiles =
+        shape.height > 1
+            ? fmt::format("tiles of {}×{}", std::min(shape.height, shape.down.extent),
+                          std::min(shape.width, shape.across.extent))
+            : fmt::format("runs of {} values{}", std::min(shape.width, shape.across.extent),
+                          shape.width == 32 ? ", the size of a warp," : "");
+    return {.cause = Cause::wrong_tiles,
+            .evidence = fmt::format("{}{} whole {} are wrong among right ones; the first is {}.",
+                                    pair.knows_all_wrong() ? "" : "At least ",
+                                    with_commas(corners.size()), tiles, where)};
+}
+
+}  // namespace
+
+std::optional<Finding> wrong_tiles(const ArrayPair& pair) {
+    if (pair.axes().empty()) {
+        return std::nullopt;
+    }
+    const double density = density_of_errors(pair);
+    std::vector<std::size_t> everywhere;
+    for (const ValuePair& value : pair.sample()) {
+        everywhere.push_back(value.index);
+    }
+    // Scattered errors are no denser beside each other than anywhere else.
+    if (density < 0.4 || pair.wrong_share(everywhere) > 0.8 * density) {
+        return std::nullopt;
+    }
+    for (const TileShape& shape : shapes_for(pair)) {
+        if (tiles_are_whole(pair, shape, density)) {
+            return is_one_large_region(pair, shape, density) ? std::nullopt
+                                                             : std::optional(describe(pair, shape));
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace gpudiag::slips
