@@ -20,7 +20,8 @@ double chance_of_one_sm(std::size_t wrong, std::size_t on_sm, std::size_t all) {
 }
 
 /// Whether a program's own mistakes could not as well have left each wrong value one bit off. They
-/// do in a mask, in a byte, in a count that is off by a little, and in signs that are wrong all over.
+/// do in a mask, in a byte, in a count that is off by a little, and in signs that are wrong all
+/// over.
 bool flips_stand_out(const Evidence& evidence) {
     constexpr std::size_t a_handful = 8;
     constexpr std::size_t low_bits = 8;
@@ -86,10 +87,12 @@ std::optional<Finding> bit_flip(const DiagnosisInput& observed) {
     if (observed.from_file) {
         return Finding{.cause = Cause::bit_flip,
                        .suspect = Suspect::unknown,
-                       .evidence = seen + " A file alone is too little to suspect the card: a stray "
-                                          "write or a damaged file looks the same.",
-                       .advice = "run your program again and compare; then test the card with "
-                                 "gpudiag memory and gpudiag burn"};
+                       .evidence = seen +
+                                   " A file alone is too little to suspect the card: a stray "
+                                   "write or a damaged file looks the same.",
+                       .advice =
+                           "run your program again and compare; then test the card with "
+                           "gpudiag memory and gpudiag burn"};
     }
     return Finding{
         .cause = Cause::bit_flip,

@@ -31,12 +31,27 @@ bool looks_untouched(const DiagnosisInput& observed, Range range) {
     return nearly_all(untouched, counted);
 }
 
-/// Whether it holds one value all through, such as a -1 that the program filled its buffer with.
-bool is_uniform(const DiagnosisInput& observed, Range range) {
+/// Whether it holds what was there before, and no result: one value all through, such as the -1
+/// that a program filled its buffer with, or stray bytes, which are often NaN or far out of scale.
+bool holds_leftovers(const DiagnosisInput& observed, Range range) {
+    constexpr double far_out = 0x1p20;
     const auto probes = probes_in(range, 256);
     const std::uint64_t last = observed.actual_bits_at(range.end - 1);
-    const auto same = std::ranges::count(probes, last, observed.actual_bits_at);
-    return probes.size() > 2 && nearly_all(same, probes.size());
+    std::size_t same = 0;
+    std::size_t nonzero = 0;
+    std::size_t stray = 0;
+    for (const std::size_t i : probes) {
+        const std::uint64_t bits = observed.actual_bits_at(i);
+        const double expected = observed.expectation_at(i).value;
+        const double ratio = std::fabs(decode(observed.evidence->type, bits) / expected);
+        const bool in_scale = ratio > 1 / far_out && ratio < far_out;
+        same += bits == last ? 1 : 0;
+        if (bits != 0 && expected != 0 && std::isfinite(expected)) {
+            ++nonzero;
+            stray += in_scale ? 0 : 1;
+        }
+    }
+    return (probes.size() > 2 && nearly_all(same, probes.size())) || 3 * stray > nonzero;
 }
 
 const char* commonest_fill(const Evidence& evidence) {
@@ -76,6 +91,19 @@ std::string boundary_note(const DiagnosisInput& observed, std::size_t done) {
                        sizes.size() == 1 ? fmt::format(" of {}", block) : "");
 }
 
+/// Whether the first runs of wrong values all go from one column to the end of their row.
+bool are_ends_of_rows(const DiagnosisInput& observed) {
+    const std::vector<Range>& runs = observed.evidence->ranges;
+    const std::size_t row = observed.shape.back();
+    const auto begins_no_earlier = [&](const Range& run) {
+        return run.begin % row >= runs.front().begin % row && run.size() < row;
+    };
+    return observed.shape.size() > 1 && runs.front().end % row == 0 &&
+           (!observed.from_file ||
+            (row > 2 && std::ranges::all_of(runs, begins_no_earlier) &&
+             observed.evidence->mismatches * 2 > observed.size() / row * runs.front().size()));
+}
+
 Finding not_run(std::string evidence) {
     return {.cause = Cause::not_run, .evidence = std::move(evidence)};
 }
@@ -94,7 +122,7 @@ std::optional<Finding> short_copy(const DiagnosisInput& observed, std::size_t fi
     // A user's program has many other ways to get the second half wrong.
     const bool rest_is_lost =
         (nearly_all(observed.evidence->mismatches, rest.size()) &&
-         (!observed.from_file || is_uniform(observed, rest))) ||
+         (!observed.expectation_at || holds_leftovers(observed, rest))) ||
         (observed.evidence->unwritten() > 0 && looks_untouched(observed, rest));
     if (!at_boundary || !rest_is_lost) {
         return std::nullopt;
@@ -154,7 +182,7 @@ std::optional<Finding> unwritten(const DiagnosisInput& observed) {
                                           boundary_note(observed, observed.part.first + first)));
     }
     if (wrong_are_fills && evidence.last_wrong + 1 == observed.size() &&
-        observed.shape.size() > 1 && evidence.ranges.front().end % observed.shape.back() == 0) {
+        are_ends_of_rows(observed)) {
         return tail_unwritten(fmt::format("From column {} on, the rows hold {}.",
                                           with_commas(first % observed.shape.back()),
                                           commonest_fill(evidence)));

@@ -62,7 +62,8 @@ ArrayPair::ArrayPair(const DiagnosisInput& observed)
         }
     }
     find_wrong_indexes();
-    for (const std::size_t i : signature::probes_in({0, wrong_indexes_.size()}, wrong_sample_size)) {
+    for (const std::size_t i :
+         signature::probes_in({0, wrong_indexes_.size()}, wrong_sample_size)) {
         wrong_sample_.push_back(at(wrong_indexes_[i]));
     }
     for (const std::size_t i : signature::probes_in({0, size_}, sample_size)) {
@@ -152,7 +153,8 @@ std::vector<Axis> ArrayPair::directions() const {
 
 Expectation ArrayPair::expected(std::size_t index) const {
     const auto [value, allowed] = observed_->expectation_at(index);
-    return {.value = value, .allowed = std::isfinite(allowed) && std::isfinite(value) ? allowed : 0};
+    return {.value = value,
+            .allowed = std::isfinite(allowed) && std::isfinite(value) ? allowed : 0};
 }
 
 ValuePair ArrayPair::at(std::size_t index) const {

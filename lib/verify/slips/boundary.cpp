@@ -114,11 +114,12 @@ Indexes tiles_ending_at(const ArrayPair& pair, const Margin& margin, double wron
         }
         // The tile's first values may be right by chance, but not a long run of them.
         const auto right =
-            whole == begin ? 0
-                           : std::ranges::count_if(probes_of(pair, axis, {whole, begin}), [&](auto i) {
-                                 const ValuePair value = pair.at(i);
-                                 return !value.is_wrong() && !pair.is_background(value);
-                             });
+            whole == begin
+                ? 0
+                : std::ranges::count_if(probes_of(pair, axis, {whole, begin}), [&](auto i) {
+                      const ValuePair value = pair.at(i);
+                      return !value.is_wrong() && !pair.is_background(value);
+                  });
         if (std::pow(1 - wrong_share, right) >= 0.01) {
             tiles.push_back(tile);
         }
@@ -161,7 +162,8 @@ std::optional<Finding> describe(const ArrayPair& pair, const std::vector<Margin>
             tile_notes.push_back(fmt::format("{}, after the last whole tile of {}", places.back(),
                                              list_of(words_for(tiles), "or")));
         }
-        all_thin = all_thin && margin.depth <= widest_border && margin.depth * 5 <= margin.axis.extent;
+        all_thin =
+            all_thin && margin.depth <= widest_border && margin.depth * 5 <= margin.axis.extent;
         inside *= 1 - (static_cast<double>(margin.depth) / static_cast<double>(margin.axis.extent));
     }
     // Scattered errors would each fall into the margins with the chance 1 - inside.
@@ -173,17 +175,19 @@ std::optional<Finding> describe(const ArrayPair& pair, const std::vector<Margin>
             .cause = Cause::boundary,
             .evidence = fmt::format("The wrong values all lie in {}.",
                                     list_of(tile_notes, tile_notes.size() > 1 ? "and in" : "and")),
-            .advice = "check the last partial tile: round the grid up, mask its loads and stores "
-                      "with i < n, and fill the rest with a neutral value"};
+            .advice =
+                "check the last partial tile: round the grid up, mask its loads and stores "
+                "with i < n, and fill the rest with a neutral value"};
     }
     if (!all_thin) {
         return std::nullopt;
     }
-    return Finding{.cause = Cause::boundary,
-                   .evidence = fmt::format("The wrong values all lie on the border: {}.",
-                                           list_of(places)),
-                   .advice = "check the rule at the edge (zeros, clamp, reflect or wrap), the halo, "
-                             "and the first and last pass of each loop"};
+    return Finding{
+        .cause = Cause::boundary,
+        .evidence = fmt::format("The wrong values all lie on the border: {}.", list_of(places)),
+        .advice =
+            "check the rule at the edge (zeros, clamp, reflect or wrap), the halo, "
+            "and the first and last pass of each loop"};
 }
 
 }  // namespace

@@ -198,8 +198,9 @@ std::optional<Finding> common_factor_or_offset(const ArrayPair& pair) {
         return Finding{.cause = Cause::shifted,
                        .evidence = fmt::format("{} is the expected plus {}.",
                                                every_value(*as_offset), complex_text(offset)),
-                       .advice = "look for a bias that is left out or added twice, a sum that does "
-                                 "not start at 0, or counting from 1"};
+                       .advice =
+                           "look for a bias that is left out or added twice, a sum that does "
+                           "not start at 0, or counting from 1"};
     }
     // Values that are all alike fit a factor and an offset equally, so it takes a round factor.
     if (as_factor && ((follows_the_values(pair, as_factor) && is_better(as_factor, as_offset)) ||

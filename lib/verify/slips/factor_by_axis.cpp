@@ -106,7 +106,8 @@ std::optional<Expectation> predict_shifted(const ArrayPair& pair, const Grouping
     for (const ValuePair& peer : peers_of(pair, grouping, value)) {
         if (!is_clipped(peer)) {
             offsets.push_back(peer.error());
-            noise.push_back(peer.allowed + (pair.format().unit_roundoff() * std::fabs(peer.actual)));
+            noise.push_back(peer.allowed +
+                            (pair.format().unit_roundoff() * std::fabs(peer.actual)));
         }
     }
     if (offsets.empty()) {
@@ -173,8 +174,9 @@ std::optional<Finding> factor_or_offset_by_axis(const ArrayPair& pair) {
                     "The values are the expected times one factor for each {}{}.",
                     group_noun(pair, grouping),
                     span_text(pair, [](const ValuePair& v) { return v.actual / v.expected; })),
-                .advice = "look for a normaliser or a scale that is left out, or taken along the "
-                          "wrong axis"};
+                .advice =
+                    "look for a normaliser or a scale that is left out, or taken along the "
+                    "wrong axis"};
         }
         if (follows_the_values(pair, as_offset) && is_better(as_offset, as_factor)) {
             return Finding{

@@ -16,7 +16,7 @@ inline constexpr double convincing_bits = 12;
 struct Residual {
     double left = 0;
     double allowed = 0;
-    double spacing = 0;  ///< Of the numbers there. A closer fit than that says no more.
+    double spacing = 0;      ///< Of the numbers there. A closer fit than that says no more.
     bool is_telling = true;  ///< False where nearly any rule would fit, as at a zero.
 
     [[nodiscard]] bool fits() const { return left <= allowed; }

@@ -42,18 +42,19 @@ std::vector<Limit> offset_limits(const ArrayPair& pair) {
 
 Finding describe(const ArrayPair& pair, const Limit& limit, std::string_view seen) {
     return {.cause = Cause::index_overflow,
-            .evidence = fmt::format("At element {}, {} passes 2^{}, the range of {} {}-bit integer. {}",
-                                    with_commas(limit.index / pair.parts()), limit.counter,
-                                    limit.bits, limit.bits % 2 == 0 ? "an unsigned" : "a signed",
-                                    round_up(limit.bits, 2), seen)};
+            .evidence = fmt::format(
+                "At element {}, {} passes 2^{}, the range of {} {}-bit integer. {}",
+                with_commas(limit.index / pair.parts()), limit.counter, limit.bits,
+                limit.bits % 2 == 0 ? "an unsigned" : "a signed", round_up(limit.bits, 2), seen)};
 }
 
 bool goes_wrong_at(const ArrayPair& pair, const Limit& limit) {
     constexpr std::size_t probes = 256;
     const std::size_t first = pair.evidence().first.front().index;
     // A half or a quarter of an array whose size is a power of two ends at a limit by itself.
-    if (first < limit.index || (limit.bits <= 16 && pair.size() % limit.index == 0 &&
-                                (pair.size() / limit.index == 2 || pair.size() / limit.index == 4))) {
+    if (first < limit.index ||
+        (limit.bits <= 16 && pair.size() % limit.index == 0 &&
+         (pair.size() / limit.index == 2 || pair.size() / limit.index == 4))) {
         return false;
     }
     const double share = pair.wrong_share(signature::probes_in({limit.index, pair.size()}, probes));
@@ -86,7 +87,8 @@ std::optional<Finding> wrapped_index(const ArrayPair& pair) {
             return describe(pair, limit, "From there on, the first values come again.");
         }
         const auto last_written_to = [&](std::size_t index) {
-            return index < period ? index + ((pair.size() - 1 - index) / period * period) : SIZE_MAX;
+            return index < period ? index + ((pair.size() - 1 - index) / period * period)
+                                  : SIZE_MAX;
         };
         if (support_for_move(pair, last_written_to, {.coverage = 1.0 / 64})) {
             return describe(pair, limit, "The values from there on were written over the first.");

@@ -9,8 +9,9 @@ namespace gpudiag::slips {
 /// beside the values, or a tiny factor would fit any tiny numbers.
 inline Expectation scaled_by(const ArrayPair& pair, const ValuePair& value, double factor) {
     const double noise = std::fabs(factor) * value.allowed;
-    return {.value = factor * value.expected,
-            .allowed = std::max(noise, std::min(value.allowed, noise + (pair.actual_spread() / 16)))};
+    return {
+        .value = factor * value.expected,
+        .allowed = std::max(noise, std::min(value.allowed, noise + (pair.actual_spread() / 16)))};
 }
 
 /// Whether a ReLU may have clipped the values after the slip, so that a zero hides its offset.

@@ -12,10 +12,10 @@ namespace {
 
 /// What a block of a scan lacks. All are totals that the expected array holds.
 enum class Lack : std::uint8_t {
-    all_before,          ///< The value just before the block.
+    all_before,            ///< The value just before the block.
     all_before_exclusive,  ///< The block's first value, in an exclusive scan.
-    all_but_last_block,  ///< The value before the previous block, whose own total was added.
-    previous_block,      ///< The total of the previous block: the totals were scanned one off.
+    all_but_last_block,    ///< The value before the previous block, whose own total was added.
+    previous_block,        ///< The total of the previous block: the totals were scanned one off.
 };
 
 struct Carry {
@@ -63,13 +63,17 @@ std::vector<std::size_t> block_sizes(const ArrayPair& pair, const Axis& axis) {
 }
 
 /// An actual value that is a rising function of the expected one was clipped or divided.
-bool is_function_of_expected(std::vector<ValuePair> wrong) {
-    std::ranges::sort(wrong, {}, &ValuePair::expected);
-    std::size_t breaks = 0;
-    for (std::size_t i = 1; i < wrong.size(); ++i) {
-        breaks += wrong[i].actual < wrong[i - 1].actual - wrong[i].allowed ? 1 : 0;
+bool is_function_of_expected(const ArrayPair& pair) {
+    std::vector values(pair.wrong_sample().begin(), pair.wrong_sample().end());
+    std::ranges::copy_if(pair.sample(), std::back_inserter(values),
+                         [](const ValuePair& v) { return !v.is_wrong() && v.is_finite(); });
+    std::ranges::sort(values, {},
+                      [](const ValuePair& v) { return std::pair(v.expected, v.index); });
+    std::size_t falls = 0;
+    for (std::size_t i = 1; i < values.size(); ++i) {
+        falls += values[i].actual < values[i - 1].actual - values[i].allowed ? 1 : 0;
     }
-    return breaks * 32 <= wrong.size();
+    return falls * 32 <= pair.wrong_sample().size();
 }
 
 bool is_count(double value) { return value >= 0 && value == std::trunc(value); }
@@ -81,7 +85,8 @@ bool lacks_whole_terms(const ArrayPair& pair, double median_share_kept) {
     const auto all_wrong = [&](auto holds) { return std::ranges::all_of(wrong, holds); };
     // Every float of a coarse type is whole once it is large.
     const bool counts = all_wrong([&](const ValuePair& v) {
-        return is_count(v.actual) && is_count(v.expected) && pair.format().spacing_at(v.actual) <= 1;
+        return is_count(v.actual) && is_count(v.expected) &&
+               pair.format().spacing_at(v.actual) <= 1;
     });
     const double wrong_share =
         static_cast<double>(pair.evidence().mismatches) / static_cast<double>(pair.size());
@@ -89,15 +94,19 @@ bool lacks_whole_terms(const ArrayPair& pair, double median_share_kept) {
         return true;
     }
     if (counts && all_wrong([](const ValuePair& v) { return v.error() == -1; })) {
-        // Rounding down in place of to nearest does that to half of the values.
-        return wrong_share < 0.25;
+        // Rounding down in place of to nearest does that to half of the values, and another rule
+        // for ties to a few pixels.
+        return wrong_share < 0.25 && pair.format().bytes >= 4;
     }
     // Sums of reals show it only if some, which no two threads met at, are right.
-    return !is_function_of_expected({wrong.begin(), wrong.end()}) &&
+    return !is_function_of_expected(pair) &&
            (counts || (wrong_share < 0.95 && median_share_kept < 0.95 &&
-                       std::ranges::any_of(pair.sample(), [&](const ValuePair& v) {
-                           return !pair.is_background(v) && std::fabs(v.error()) * 16 < v.allowed;
-                       })));
+                       std::ranges::any_of(
+                           pair.sample(),
+                           [&](const ValuePair& v) {
+                               return !pair.is_background(v) &&
+                                      std::fabs(v.error()) * 16 < v.allowed;
+                           })));
 }
 
 }  // namespace
@@ -130,8 +139,9 @@ std::optional<Finding> lost_carry(const ArrayPair& pair) {
                 : fmt::runtime("The running sum{} is right within each block of {} values, but has "
                                "only some of the totals of the blocks before it."),
             along_text(pair, axis), with_commas(block)),
-        .advice = "scan the blocks' totals in a second pass, and add to each block the sum of all "
-                  "before it"};
+        .advice =
+            "scan the blocks' totals in a second pass, and add to each block the sum of all "
+            "before it"};
 }
 
 std::optional<Finding> lost_updates(const ArrayPair& pair) {
@@ -156,8 +166,9 @@ std::optional<Finding> lost_updates(const ArrayPair& pair) {
                                 "rule: sums look so when threads add to one place at once, and "
                                 "updates are lost.",
                                 percent(1 - typical)),
-        .advice = "use atomicAdd where threads share a sum, and check that the loop reaches every "
-                  "element"};
+        .advice =
+            "use atomicAdd where threads share a sum, and check that the loop reaches every "
+            "element"};
 }
 
 }  // namespace gpudiag::slips

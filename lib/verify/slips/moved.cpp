@@ -53,9 +53,8 @@ std::vector<Move> moves_for(const ArrayPair& pair) {
             }
         }
     }
-    std::ranges::stable_sort(moves, {}, [](const Move& move) {
-        return std::abs(move.front().places) * move.size();
-    });
+    std::ranges::stable_sort(
+        moves, {}, [](const Move& move) { return std::abs(move.front().places) * move.size(); });
     return moves;
 }
 
@@ -75,8 +74,9 @@ Finding describe(const ArrayPair& pair, const Move& move) {
     }
     Finding finding{.cause = Cause::shifted,
                     .evidence = fmt::format("The values are right, but stand {}.", list_of(steps)),
-                    .advice = "look for an index that is off by a constant: counting from 1, a "
-                              "halo, or a pointer's offset"};
+                    .advice =
+                        "look for an index that is off by a constant: counting from 1, a "
+                        "halo, or a pointer's offset"};
     const auto [axis, places] = move.front();
     const auto actual_at = [&](std::size_t i) { return pair.actual(i); };
     const auto expected_at = [&](std::size_t i) { return pair.expected(i).value; };

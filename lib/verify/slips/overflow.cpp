@@ -73,8 +73,8 @@ bool explains(const ArrayPair& pair, const Overflow& overflow) {
             return Residual{};
         }
         const bool is_close = !value.is_wrong() || std::fabs(value.error()) <= noise;
-        const bool may_stay = overflow.holds(value.actual) || !value.is_finite() ||
-                              shows(pair, overflow, value);
+        const bool may_stay =
+            overflow.holds(value.actual) || !value.is_finite() || shows(pair, overflow, value);
         return is_close && may_stay ? std::nullopt : std::optional(Residual{.left = INFINITY});
     };
     // The limit is not fitted, so one value that meets it is enough.
@@ -89,9 +89,9 @@ bool is_only_clipped_at_zero(const ArrayPair& pair, const Overflow& overflow) {
 }
 
 Finding describe(const Overflow& overflow) {
-    const std::string where = fmt::format(
-        "just where the answer passes the range of {}, {:.10g} to {:.10g}", name_of(overflow.type),
-        overflow.lowest(), overflow.highest());
+    const std::string where =
+        fmt::format("just where the answer passes the range of {}, {:.10g} to {:.10g}",
+                    name_of(overflow.type), overflow.lowest(), overflow.highest());
     if (overflow.outcome == Outcome::wrapped) {
         return {.cause = Cause::overflow,
                 .evidence = fmt::format("The values wrap around by 2^{}, {}.",

@@ -21,8 +21,8 @@ std::optional<Finding> reversed(const ArrayPair& pair) {
             return axis.with_place(index, axis.extent - 1 - axis.place_of(index));
         };
         if (support_for_move(pair, source_of)) {
-            return reordered_as(fmt::format("The values are right, in reverse order{}.",
-                                            along_text(pair, axis)));
+            return reordered_as(
+                fmt::format("The values are right, in reverse order{}.", along_text(pair, axis)));
         }
     }
     return std::nullopt;
@@ -34,7 +34,8 @@ std::optional<double> bits_for_slice(const ArrayPair& pair, const Axis& axis,
                                      const ValuePair& wrong) {
     constexpr std::size_t most_compared = 32;
     std::vector<ValuePair> slice{wrong};
-    for (const std::size_t i : signature::probes_in({0, pair.size() / axis.extent}, most_compared)) {
+    for (const std::size_t i :
+         signature::probes_in({0, pair.size() / axis.extent}, most_compared)) {
         const std::size_t first = (i / axis.stride * axis.stride * axis.extent) + (i % axis.stride);
         if (const std::size_t index = axis.with_place(first, axis.place_of(wrong.index));
             index != wrong.index) {
@@ -49,7 +50,8 @@ std::optional<double> bits_for_slice(const ArrayPair& pair, const Axis& axis,
                                ? residual_of(pair.actual(other), {own.expected, own.allowed},
                                              pair.format())
                                      .fits()
-                               : residual_of(own.actual, pair.expected(other), pair.format()).fits();
+                               : residual_of(own.actual, pair.expected(other), pair.format())
+                                     .fits();
                 })) {
                 return true;
             }
@@ -64,7 +66,8 @@ std::optional<double> bits_for_slice(const ArrayPair& pair, const Axis& axis,
     double bits = -std::log2(axis.extent);
     for (const ValuePair& value : slice) {
         if (value.is_wrong() && value.is_finite() && value.actual != 0) {
-            const double width = std::max(value.allowed, pair.format().spacing_at(value.actual) / 2);
+            const double width =
+                std::max(value.allowed, pair.format().spacing_at(value.actual) / 2);
             bits += std::clamp(std::log2(std::fabs(value.error()) / width), 0.0, convincing_bits);
         }
     }
@@ -90,9 +93,9 @@ bool slices_are_reordered(const ArrayPair& pair, const Axis& axis) {
 std::optional<Finding> reordered_slices(const ArrayPair& pair) {
     for (const Axis& axis : pair.axes()) {
         if (pair.axes().size() > 1 && slices_are_reordered(pair, axis)) {
-            return reordered_as(fmt::format(
-                "The {} are right, in another order.",
-                pair.rank() == 2 ? place_noun(pair, axis) + "s" : "slices" + along_text(pair, axis)));
+            return reordered_as(fmt::format("The {} are right, in another order.",
+                                            pair.rank() == 2 ? place_noun(pair, axis) + "s"
+                                                             : "slices" + along_text(pair, axis)));
         }
     }
     for (std::size_t i = 1; i + 1 < pair.axes().size(); ++i) {
@@ -109,6 +112,7 @@ std::optional<Finding> reordered_slices(const ArrayPair& pair) {
 struct SortedValues {
     std::vector<double> actual;
     std::vector<Expectation> expected;
+    double typical_error = 0;  ///< Before sorting.
 };
 
 /// Two draws from one distribution look alike when sorted, so the counts in quantile bins must
@@ -116,6 +120,17 @@ struct SortedValues {
 /// 1, and under r with a chance of at most (r·e^(1-r))^(d/2) (Chernoff).
 double bits_from_counts(const SortedValues& sorted) {
     constexpr std::size_t bins = 48;
+    // Errors that are small beside a bin leave the counts as they are, too.
+    const std::size_t count = sorted.actual.size();
+    std::vector<double> widths;
+    for (std::size_t bin = 1; bin < bins; ++bin) {
+        const double width =
+            sorted.actual[count * bin / bins] - sorted.actual[count * (bin - 1) / bins];
+        widths.push_back(std::isnan(width) ? 0 : width);
+    }
+    if (sorted.typical_error < 4 * median_of(widths)) {
+        return 0;
+    }
     double chi_square = 0;
     double used = 0;
     std::ptrdiff_t actual_before = 0;
@@ -126,8 +141,9 @@ double bits_from_counts(const SortedValues& sorted) {
         const auto above = std::ranges::upper_bound(sorted.actual, edge);
         const double cut = above == sorted.actual.end() ? INFINITY : (edge / 2) + (*above / 2);
         const auto actual = above - sorted.actual.begin();
-        const auto expected = std::ranges::upper_bound(sorted.expected, cut, {}, &Expectation::value) -
-                              sorted.expected.begin();
+        const auto expected =
+            std::ranges::upper_bound(sorted.expected, cut, {}, &Expectation::value) -
+            sorted.expected.begin();
         const auto a = static_cast<double>(actual - std::exchange(actual_before, actual));
         const auto e = static_cast<double>(expected - std::exchange(expected_before, expected));
         if (a + e > 0) {
@@ -136,7 +152,7 @@ double bits_from_counts(const SortedValues& sorted) {
         }
     }
     const double r = chi_square / (used - 1);
-    return used > 2 && r < 1 ? -(used - 1) / 2 * std::log2(r * std::exp(1 - r)) : 0;
+    return used > 2 && r < 0.5 ? -(used - 1) / 2 * std::log2(r * std::exp(1 - r)) : 0;
 }
 
 /// A value that is far from its neighbours is met within its tolerance only by a coincidence.
@@ -146,7 +162,7 @@ double bits_from_gaps(const SortedValues& sorted) {
     for (std::size_t i = 0; i < all.size(); ++i) {
         const double below = i > 0 ? all[i].value - all[i - 1].value : INFINITY;
         const double above = i + 1 < all.size() ? all[i + 1].value - all[i].value : INFINITY;
-        const double gap = std::min(below, above);
+        const double gap = std::min({below, above, sorted.typical_error});
         if (gap > 4 * all[i].allowed) {
             bits += std::min(std::log2(gap / (4 * all[i].allowed)), convincing_bits / 2);
         }
@@ -156,6 +172,11 @@ double bits_from_gaps(const SortedValues& sorted) {
 
 bool are_permuted(const ArrayPair& pair, std::span<const std::size_t> indexes) {
     SortedValues sorted;
+    std::vector<double> errors;
+    for (const ValuePair& value : pair.wrong_sample()) {
+        errors.push_back(value.is_finite() ? std::fabs(value.error()) : INFINITY);
+    }
+    sorted.typical_error = median_of(errors);
     for (const std::size_t index : indexes) {
         const ValuePair value = pair.at(index);
         const double least = pair.format().is_integer() ? 1.0 / 16 : 0;
@@ -208,7 +229,8 @@ std::optional<Finding> reordered(const ArrayPair& pair) {
     if (pair.knows_all_wrong() && !are_permuted(pair, pair.wrong_indexes())) {
         return std::nullopt;
     }
-    const bool within_lines = pair.axes().size() > 1 && lines_are_permuted(pair, pair.axes().back());
+    const bool within_lines =
+        pair.axes().size() > 1 && lines_are_permuted(pair, pair.axes().back());
     if (!pair.knows_all_wrong() && !within_lines) {
         return std::nullopt;
     }

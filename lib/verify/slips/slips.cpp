@@ -36,10 +36,11 @@ std::optional<Finding> alternative(const ArrayPair& pair) {
 /// a saturated byte is 0xFF, which is also a fill; integers read as floats are scaled by 2^-149;
 /// and whatever moves values reorders them.
 std::optional<Finding> explanation(const ArrayPair& pair) {
-    return first_of(pair, {overflow, wholly_unwritten, wrong_type,
-                           alternative<Cause::missing_terms>, alternative<Cause::reduced_precision>,
-                           common_factor_or_offset, wrapped_index, moved, permuted_axes, wrong_pitch,
-                           lost_carry, unwritten, alternative<Cause::transposed>, reordered});
+    return first_of(
+        pair, {overflow, wholly_unwritten, wrong_type, alternative<Cause::missing_terms>,
+               alternative<Cause::reduced_precision>, common_factor_or_offset, wrapped_index, moved,
+               permuted_axes, wrong_pitch, lost_carry, unwritten, alternative<Cause::transposed>,
+               reordered});
 }
 
 }  // namespace

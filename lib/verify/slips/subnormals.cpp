@@ -61,14 +61,14 @@ std::optional<Finding> flushed_subnormals(const DiagnosisInput& observed) {
         const bool among_noise = census.others_differ && format.exponent_bits < 8;
         if (census.kept == 0 && census.flushed >= (among_noise ? fewest_among_noise : 1) &&
             census.flushed_and_wrong == evidence.mismatches) {
-            return Finding{
-                .cause = Cause::flush_to_zero,
-                .evidence = fmt::format(
-                    "Numbers below {} (the subnormals of {}) became zero, in {}{}. {}",
-                    brief(format.smallest_normal()), name_of(type),
-                    probes.size() < observed.size() ? "at least " : "",
-                    count_of(census.flushed, "place"),
-                    census.others_differ ? "The rest differs by rounding." : "Nothing else differs.")};
+            return Finding{.cause = Cause::flush_to_zero,
+                           .evidence = fmt::format(
+                               "Numbers below {} (the subnormals of {}) became zero, in {}{}. {}",
+                               brief(format.smallest_normal()), name_of(type),
+                               probes.size() < observed.size() ? "at least " : "",
+                               count_of(census.flushed, "place"),
+                               census.others_differ ? "The rest differs by rounding."
+                                                    : "Nothing else differs.")};
         }
         if (type != Dtype::fp64) {
             break;

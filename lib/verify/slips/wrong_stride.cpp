@@ -42,8 +42,9 @@ bool explains(const ArrayPair& pair, const Permutation& slip, std::size_t tried)
 /// length could be, and complex parts that are kept apart.
 std::vector<Permutation> permutations_for(const ArrayPair& pair) {
     constexpr std::size_t most_axes = 6;
-    const Dimensions shape(pair.observed().shape.begin(),
-                           pair.observed().shape.begin() + static_cast<std::ptrdiff_t>(pair.rank()));
+    const Dimensions shape(
+        pair.observed().shape.begin(),
+        pair.observed().shape.begin() + static_cast<std::ptrdiff_t>(pair.rank()));
     Dimensions order(shape.size());
     std::iota(order.begin(), order.end(), 0);
     std::vector<Permutation> all;
@@ -141,10 +142,10 @@ std::vector<std::size_t> row_lengths(const ArrayPair& pair) {
 Finding describe(Pitch pitch) {
     if (pitch.taken == 0) {
         return {.cause = Cause::wrong_stride,
-                .evidence = fmt::format("The first {} right, and then repeated all through, as with "
-                                        "a stride of 0.",
-                                        pitch.placed == 1 ? "value is"
-                                                          : with_commas(pitch.placed) + " values are"),
+                .evidence = fmt::format(
+                    "The first {} right, and then repeated all through, as with "
+                    "a stride of 0.",
+                    pitch.placed == 1 ? "value is" : with_commas(pitch.placed) + " values are"),
                 .advice = "check that the index has its term for the row or the batch"};
     }
     if (pitch.placed == 1 || pitch.taken == 1) {
@@ -160,8 +161,9 @@ Finding describe(Pitch pitch) {
                 "in the expected array: they were written with one row length, and read with "
                 "another.",
                 with_commas(pitch.placed), with_commas(pitch.taken)),
-            .advice = "use the same pitch or leading dimension on both sides, i * pitch + j, and "
-                      "copy pitched memory with cudaMemcpy2D"};
+            .advice =
+                "use the same pitch or leading dimension on both sides, i * pitch + j, and "
+                "copy pitched memory with cudaMemcpy2D"};
 }
 
 }  // namespace
@@ -178,11 +180,13 @@ std::optional<Finding> permuted_axes(const ArrayPair& pair) {
         }
         return Finding{
             .cause = Cause::wrong_stride,
-            .evidence = fmt::format("The values are right, with the axes in another order: they lie "
-                                    "as in expected.reshape({}).transpose({}).",
-                                    fmt::join(slip.shape, ", "), fmt::join(slip.order, ", ")),
-            .advice = "check the layout, such as NCHW against NHWC, and call .contiguous() on a "
-                      "tensor before passing its pointer"};
+            .evidence =
+                fmt::format("The values are right, with the axes in another order: they lie "
+                            "as in expected.reshape({}).transpose({}).",
+                            fmt::join(slip.shape, ", "), fmt::join(slip.order, ", ")),
+            .advice =
+                "check the layout, such as NCHW against NHWC, and call .contiguous() on a "
+                "tensor before passing its pointer"};
     }
     return std::nullopt;
 }

@@ -35,7 +35,8 @@ struct TileShape {
 /// Largest first, since the parts of a wrong tile are wrong tiles too. Half a warp is the least.
 std::vector<TileShape> shapes_for(const ArrayPair& pair) {
     constexpr std::size_t least_area = 16;
-    constexpr auto sides = std::to_array<std::size_t>({1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256, 512, 1024});
+    constexpr auto sides =
+        std::to_array<std::size_t>({1, 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, 256, 512, 1024});
     std::vector<TileShape> shapes;
     const std::size_t count = pair.axes().size();
     for (const std::size_t width : sides) {
@@ -93,7 +94,9 @@ public:
     }
 
     /// Short edges have no room for a telling gap, but together they show the density.
-    [[nodiscard]] bool is_dense() const { return wrong_ >= 0.85 * density_ * counted_; }
+    [[nodiscard]] bool is_dense() const {
+        return counted_ - wrong_ <= ((1.5 * (1 - density_)) + 0.03) * counted_;
+    }
 
 private:
     /// Whether no run of right values is longer than chance would make once in a hundred lines.
@@ -143,6 +146,24 @@ bool tiles_are_whole(const ArrayPair& pair, const TileShape& shape, double densi
         }
     }
     return check.is_dense();
+}
+
+/// Whether the errors tend to stop at the edges of tiles. Any large patch has whole tiles inside
+/// it.
+bool stop_at_edges(const ArrayPair& pair, const TileShape& shape, double density) {
+    const auto stop_along = [&](const Axis& axis, std::size_t side) {
+        std::vector<std::size_t> outside;
+        for (const ValuePair& value : pair.wrong_sample()) {
+            const Range places = piece_of(axis.extent, side, axis.place_of(value.index) / side);
+            for (const std::size_t place : {places.begin - 1, places.end}) {
+                if (place < axis.extent) {
+                    outside.push_back(axis.with_place(value.index, place));
+                }
+            }
+        }
+        return !outside.empty() && pair.wrong_share(outside) <= 0.7 * density;
+    };
+    return stop_along(shape.across, shape.width) || stop_along(shape.down, shape.height);
 }
 
 /// Whether the errors fill one box, or one stretch of the values in order. Any fault that begins
@@ -212,7 +233,7 @@ std::optional<Finding> wrong_tiles(const ArrayPair& pair) {
         return std::nullopt;
     }
     for (const TileShape& shape : shapes_for(pair)) {
-        if (tiles_are_whole(pair, shape, density)) {
+        if (tiles_are_whole(pair, shape, density) && stop_at_edges(pair, shape, density)) {
             return is_one_large_region(pair, shape, density) ? std::nullopt
                                                              : std::optional(describe(pair, shape));
         }

@@ -70,7 +70,8 @@ std::optional<Residual> reread(const ArrayPair& pair, const Misreading& slip,
 
 std::optional<Finding> wrong_type(const ArrayPair& pair) {
     using enum Dtype;
-    constexpr std::array types{fp32, fp64, int32, int64, fp16, bf16, int16, fp8, fp8_e5m2, int8, uint8};
+    constexpr std::array types{fp32,  fp64, int32,    int64, fp16, bf16,
+                               int16, fp8,  fp8_e5m2, int8,  uint8};
     std::vector<Dtype> read_types{pair.evidence().type};
     std::ranges::copy_if(types, std::back_inserter(read_types), [&](Dtype type) {
         return type != pair.evidence().type && format_of(type).bytes <= pair.format().bytes;
@@ -90,11 +91,11 @@ std::optional<Finding> wrong_type(const ArrayPair& pair) {
     if (!search.best()) {
         return std::nullopt;
     }
-    return Finding{.cause = Cause::wrong_type,
-                   .evidence = fmt::format("Read as {0}, the bytes are the expected values: they "
-                                           "were written as {0} and read as {1}.",
-                                           name_of(search.best()->written),
-                                           name_of(search.best()->read))};
+    return Finding{
+        .cause = Cause::wrong_type,
+        .evidence = fmt::format("Read as {0}, the bytes are the expected values: they "
+                                "were written as {0} and read as {1}.",
+                                name_of(search.best()->written), name_of(search.best()->read))};
 }
 
 }  // namespace gpudiag::slips
