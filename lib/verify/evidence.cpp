@@ -45,25 +45,59 @@ bool is_subnormal(Dtype type, double value) {
            std::fabs(value) < format_of(type).smallest_normal();
 }
 
-}  // namespace
-
-std::optional<Fill> fill_of(Dtype type, std::uint64_t bits, std::optional<double> input) {
-    const std::size_t bytes = format_of(type).bytes;
+constexpr bool is_debug_pattern(std::uint64_t bits, std::size_t bytes) {
     const std::uint64_t mask = UINT64_MAX >> (64 - (bytes * 8));
     const auto repeats = [&](std::uint64_t spread) {
         return [&, spread](std::uint64_t pattern) { return bits == ((pattern * spread) & mask); };
     };
+    return std::ranges::any_of(debug_bytes, repeats(0x0101'0101'0101'0101)) ||
+           std::ranges::any_of(debug_words, repeats(0x1'0000'0001));
+}
+
+/// The place of a float among all of its type in order, counted from 2^63 at zero. Signs are
+/// random, so it has no branch on them.
+constexpr std::uint64_t rank_of(std::uint64_t bits, std::size_t bytes) {
+    const std::uint64_t sign = std::uint64_t{1} << ((bytes * 8) - 1);
+    const std::uint64_t negative = 0 - static_cast<std::uint64_t>((bits & sign) != 0);
+    return (std::uint64_t{1} << 63U) + (((bits & (sign - 1)) ^ negative) - negative);
+}
+
+constexpr std::uint64_t floats_between(std::uint64_t a_bits, std::uint64_t b_bits,
+                                       std::size_t bytes) {
+    const std::uint64_t a = rank_of(a_bits, bytes);
+    const std::uint64_t b = rank_of(b_bits, bytes);
+    return std::max(a, b) - std::min(a, b);
+}
+
+/// Takes in a wrong value that is just another number, and so adds only to the largest distance.
+/// Nearly all are, and a large file may have 10^8 of them. Returns false for any other.
+template <class T>
+bool add_if_ordinary(const Mismatch& wrong, std::uint64_t& max_ulp) {
+    const T actual = std::bit_cast<T>(static_cast<BitsOf<T>>(wrong.actual_bits));
+    if (!std::isnormal(actual) || is_poison(wrong.actual_bits, sizeof(T)) ||
+        is_debug_pattern(wrong.actual_bits, sizeof(T)) || wrong.input ||
+        !(std::fabs(wrong.expected.value) <= std::numeric_limits<T>::max())) {
+        return false;
+    }
+    const auto expected_bits = bits_of(static_cast<T>(wrong.expected.value));
+    max_ulp = std::max(max_ulp, floats_between(wrong.actual_bits, expected_bits, sizeof(T)));
+    return true;
+}
+
+}  // namespace
+
+std::optional<Fill> fill_of(Dtype type, std::uint64_t bits, std::optional<double> input) {
+    const std::size_t bytes = format_of(type).bytes;
     if (is_poison(bits, bytes)) {
         return Fill::poison;
     }
     if (bits == 0) {
         return Fill::zero;
     }
-    if (std::ranges::any_of(debug_bytes, repeats(0x0101'0101'0101'0101)) ||
-        std::ranges::any_of(debug_words, repeats(0x1'0000'0001))) {
+    if (is_debug_pattern(bits, bytes)) {
         return Fill::debug_pattern;
     }
-    return input == decode(type, bits) ? std::optional(Fill::input) : std::nullopt;
+    return input && *input == decode(type, bits) ? std::optional(Fill::input) : std::nullopt;
 }
 
 std::uint64_t ulp_distance(Dtype type, std::uint64_t a_bits, std::uint64_t b_bits) {
@@ -72,10 +106,7 @@ std::uint64_t ulp_distance(Dtype type, std::uint64_t a_bits, std::uint64_t b_bit
         return static_cast<std::uint64_t>(
             std::min(std::fabs(decode(type, a_bits) - decode(type, b_bits)), 0x1p63));
     }
-    const std::uint64_t sign = std::uint64_t{1} << ((format.bytes * 8) - 1);
-    const std::uint64_t a = a_bits & (sign - 1);
-    const std::uint64_t b = b_bits & (sign - 1);
-    return ((a_bits ^ b_bits) & sign) != 0 ? a + b : std::max(a, b) - std::min(a, b);
+    return floats_between(a_bits, b_bits, format.bytes);
 }
 
 void Evidence::add(const Mismatch& wrong, const SmMap* sms) {
@@ -85,6 +116,11 @@ void Evidence::add(const Mismatch& wrong, const SmMap* sms) {
         first.push_back(wrong);
     }
     add_range({.begin = wrong.index, .end = wrong.index + 1});
+    if (mismatches > most_searches && sms == nullptr &&
+        ((type == Dtype::fp32 && add_if_ordinary<float>(wrong, max_ulp)) ||
+         (type == Dtype::fp64 && add_if_ordinary<double>(wrong, max_ulp)))) {
+        return;
+    }
 
     const double actual = decode(type, wrong.actual_bits);
     const auto fill = fill_of(type, wrong.actual_bits, wrong.input);

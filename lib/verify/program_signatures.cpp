@@ -183,9 +183,12 @@ std::optional<Finding> unwritten(const DiagnosisInput& observed) {
     }
     if (wrong_are_fills && evidence.last_wrong + 1 == observed.size() &&
         are_ends_of_rows(observed)) {
-        return tail_unwritten(fmt::format("From column {} on, the rows hold {}.",
-                                          with_commas(first % observed.shape.back()),
-                                          commonest_fill(evidence)));
+        const std::size_t row = observed.shape.back();
+        const bool rows_too = observed.from_file &&
+                              evidence.mismatches > observed.size() / row * (row - (first % row));
+        return tail_unwritten(fmt::format("From column {} on, the rows hold {}.{}",
+                                          with_commas(first % row), commonest_fill(evidence),
+                                          rows_too ? " Some rows do so all through." : ""));
     }
     if (evidence.by_fill.at(static_cast<std::size_t>(Fill::poison)) == evidence.mismatches) {
         return not_run(fmt::format("Part of the work never ran: {} still hold {}.",

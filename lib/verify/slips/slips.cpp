@@ -59,6 +59,10 @@ std::vector<Finding> find(const ArrayPair& pair) {
         }
         return findings;
     }
+    // A few flipped bits may lie in one row by chance, and say more than where they lie.
+    if (signature::bit_flip(pair.observed())) {
+        return {};
+    }
     // An edge and a factor may both be true, as where the last rows have another normaliser.
     add(first_of(pair, {wrong_past_index_limit, boundary, wrong_past_offset_limit}));
     add(factor_or_offset_by_axis(pair));

@@ -88,6 +88,11 @@ std::optional<Support> support_for_pitch(const ArrayPair& pair, Pitch pitch, boo
                                          std::size_t tried) {
     const std::size_t placed = pitch.placed * pair.parts();
     const std::size_t taken = pitch.taken * pair.parts();
+    // With a multiple of the row length, whole rows move; and one or two may do so by chance.
+    const auto [shorter, longer] = std::minmax(placed, taken);
+    if (shorter > 0 && longer % shorter == 0 && 3 * longer >= pair.size()) {
+        return std::nullopt;
+    }
     const auto source_of = [&](std::size_t index) {
         const std::size_t column = index % placed;
         return has_padding && column >= taken ? SIZE_MAX : (index / placed * taken) + column;

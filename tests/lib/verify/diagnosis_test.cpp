@@ -99,7 +99,7 @@ void check_every_slip(std::uint64_t seed) {
     CHECK(user.verify(c) == "fail reduced-precision");
 
     std::ranges::transform(right, c.begin(), [](T value) { return value + 1; });
-    CHECK(user.verify(c) == "fail unknown");
+    CHECK(user.verify(c) == "fail shifted");
 }
 
 }  // namespace
@@ -147,8 +147,7 @@ TEST_CASE("a user's operands run on a device, from raw files too, unless they co
     CHECK(user.files.outcome("matmul --a @a.npy --b @b.npy") == "error bad-input");
 }
 
-TEST_CASE(
-    "one flipped bit in a user's file is too little to suspect the hardware, and five are not") {
+TEST_CASE("flipped bits in a user's file are named, but never make the hardware the suspect") {
     const UserProduct<float> user(2);
     std::vector<float> c = user.product();
     for (std::size_t flips = 1; flips <= 5; ++flips) {
@@ -156,7 +155,7 @@ TEST_CASE(
         user.files.put("c.npy", npy_of(c, {user.m, user.n}));
         const Finding finding =
             user.files.run("matmul --a @a.npy --b @b.npy --result @c.npy").findings.at(0);
-        CHECK(finding.suspect == (flips == 1 ? Suspect::unknown : Suspect::hardware));
+        CHECK(finding.suspect == Suspect::unknown);
         CHECK(contains(finding.evidence, "bit 29"));
     }
 }
