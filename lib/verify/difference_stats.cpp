@@ -55,16 +55,43 @@ Tiling cells_for(const Array& array) {
             .tile_cols = ceil_div(cols, most_across)};
 }
 
+/// The values at one place.
+struct Place {
+    double right = 0;
+    double got = 0;
+    double trusted = 0;
+    double scale = 0;
+};
+
+inline Expectation expectation_of(const Criterion& criterion, const NumberFormat& format,
+                                  const Place& place) {
+    const auto& [reference, actual, trusted] = criterion.arrays;
+    Expectation expected{
+        place.right,
+        criterion.tolerance.at(place.right, format.spacing_at(place.right), place.scale)};
+    // Whole numbers that must be equal were not rounded in print.
+    if ((reference->is_text || actual->is_text) && !format.is_integer() &&
+        std::fabs(place.right) > criterion.tolerance.exact_up_to) {
+        expected.allowed += reference->print_error(place.right) + actual->print_error(place.got);
+    }
+    if (trusted != nullptr && std::isfinite(place.trusted)) {
+        expected.allowed = std::max(expected.allowed, 2 * std::fabs(place.trusted - place.right));
+    } else if (trusted != nullptr && std::isinf(place.got) &&
+               std::fabs(place.right) >= format.largest) {
+        expected.value = place.trusted;  // The type cannot hold the answer.
+    }
+    return expected;
+}
+
 /// Compares one chunk.
 class ChunkComparer {
 public:
-    ChunkComparer(const Array& expected, const Array& actual, Dtype type,
-                  const Tolerance& tolerance)
-        : expected_(&expected),
-          actual_(&actual),
-          format_(format_of(type)),
-          tolerance_(tolerance),
-          tiling_(cells_for(actual)),
+    explicit ChunkComparer(const Criterion& criterion)
+        : criterion_(criterion),
+          expected_(criterion.arrays.reference),
+          actual_(criterion.arrays.actual),
+          format_(format_of(criterion.type)),
+          tiling_(cells_for(*actual_)),
           cells_(tiling_.tiles()) {}
 
     void compare(Range range, Evidence& evidence) {
@@ -79,7 +106,9 @@ public:
         }
     }
 
-    void add_to(Counts& counts, std::vector<int>& cells, double& max_ulps) const {
+    void add_to(Counts& counts, std::vector<int>& cells, double& max_ulps,
+                std::size_t& both_nan) const {
+        both_nan += both_nan_;
         std::ranges::transform(counts, counts_, counts.begin(), std::plus());
         std::ranges::transform(cells, cells_, cells.begin(),
                                [](int a, int b) { return std::max(a, b); });
@@ -95,27 +124,30 @@ private:
     }
 
     Cell compare_run(std::size_t first, std::size_t count, Evidence& evidence) {
+        actual_->read(first, std::span(got_).first(count));
         if (same_bytes(first, count)) {
+            both_nan_ += std::ranges::count_if(std::span(got_).first(count),
+                                               [](double value) { return std::isnan(value); });
             evidence.compared += count;
             counts_[0] += count;
             return equal;
         }
         expected_->read(first, std::span(wanted_).first(count));
-        actual_->read(first, std::span(got_).first(count));
-        if (expected_->type == Dtype::int64 && actual_->type == Dtype::int64) {
-            keep_integers_apart(first, count);
+        if (criterion_.arrays.trusted != nullptr) {
+            criterion_.arrays.trusted->read(first, std::span(trusted_).first(count));
         }
-        // Two tables of whole numbers were not rounded in print.
-        const bool printed = !format_.is_integer() && (expected_->is_text || actual_->is_text);
+        if (criterion_.scale != nullptr) {
+            criterion_.scale->read(first, std::span(scales_).first(count));
+        }
+        if (format_.is_integer()) {
+            return compare_integers(first, count, evidence);
+        }
         const std::size_t equal_before = counts_[0];
         const std::size_t wrong_before = evidence.mismatches;
         const auto expect = [&](std::size_t i) {
-            const double spacing = format_.spacing_at(wanted_[i]);
-            count_error(wanted_[i], got_[i], spacing);
-            const double uncertainty =
-                printed ? expected_->print_error(wanted_[i]) + actual_->print_error(got_[i]) : 0;
-            return Expectation{.value = wanted_[i],
-                               .allowed = tolerance_.at(wanted_[i], spacing) + uncertainty};
+            count_error(wanted_[i], got_[i], format_.spacing_at(wanted_[i]));
+            return expectation_of(criterion_, format_,
+                                  {wanted_[i], got_[i], trusted_[i], scales_[i]});
         };
         const auto reject = [&](std::size_t i, Expectation expectation) {
             evidence.add({.index = first + i,
@@ -131,13 +163,30 @@ private:
     }
 
     /// Past 2^53, two different integers can be the same double.
-    void keep_integers_apart(std::size_t first, std::size_t count) {
+    Cell compare_integers(std::size_t first, std::size_t count, Evidence& evidence) {
+        Cell worst = equal;
+        evidence.compared += count;
         for (std::size_t i = 0; i < count; ++i) {
-            if (got_[i] == wanted_[i] &&
-                actual_->bits_at(first + i) != expected_->bits_at(first + i)) {
-                got_[i] = std::nextafter(got_[i], 0);
+            const std::uint64_t bits = actual_->bits_at(first + i);
+            const auto error = static_cast<double>(
+                std::fabs(decode_exactly(actual_->type, bits) -
+                          decode_exactly(expected_->type, expected_->bits_at(first + i))));
+            const Expectation expected =
+                expectation_of(criterion_, format_, {wanted_[i], got_[i], trusted_[i], 0});
+            count_error(0, error, 1);
+            evidence.max_error = std::max(evidence.max_error, error);
+            if (expected.allowed > 0) {
+                evidence.max_share_of_allowed =
+                    std::max(evidence.max_share_of_allowed, error / expected.allowed);
+            }
+            if (error > expected.allowed) {
+                evidence.add({.index = first + i, .expected = expected, .actual_bits = bits});
+                worst = wrong;
+            } else if (error > 0) {
+                worst = std::max(worst, close);
             }
         }
+        return worst;
     }
 
     void count_error(double wanted, double got, double spacing) {
@@ -147,84 +196,50 @@ private:
             ++counts_[bin_of(ulps)];
         } else {
             ++counts_[same_value(got, wanted) ? 0 : bins - 1];
+            both_nan_ += std::isnan(got) && std::isnan(wanted) ? 1 : 0;
         }
     }
 
+    Criterion criterion_;
     const Array* expected_;
     const Array* actual_;
     NumberFormat format_;
-    Tolerance tolerance_;
     Tiling tiling_;
     std::vector<int> cells_;
     Counts counts_{};
     double max_ulps_ = 0;
+    std::size_t both_nan_ = 0;
     Block wanted_{};
     Block got_{};
+    Block trusted_{};
+    Block scales_{};
 };
-
-/// The root of the sum of the squares of (finite value × scale).
-double scaled_norm(const Array& array, Range range, double scale) {
-    Block values{};
-    double sum = 0;
-    for (std::size_t first = range.begin; first < range.end; first += block) {
-        const std::size_t count = std::min(block, range.end - first);
-        array.read(first, std::span(values).first(count));
-#pragma omp simd reduction(+ : sum)
-        for (std::size_t i = 0; i < count; ++i) {
-            const double value =
-                std::fabs(values[i]) <= std::numeric_limits<double>::max() ? values[i] : 0;
-            sum += (value * scale) * (value * scale);
-        }
-    }
-    return std::sqrt(sum);
-}
 
 }  // namespace
 
-double rms_of(ThreadPool& pool, const Array& array) {
-    constexpr std::size_t step = 16 * light_work_step;
-    std::vector<double> shares(ceil_div(array.values(), step));
-    const double root_of_size = std::sqrt(static_cast<double>(array.values()));
-    pool.for_ranges(array.values(), step, [&](Range range) {
-        double norm = scaled_norm(array, range, 1);
-        double scale = 1;
-        // The squares of doubles can overflow, or vanish.
-        if (array.type == Dtype::fp64 && (norm > 0x1p500 || norm < 0x1p-500)) {
-            scale = norm > 1 ? 0x1p-600 : 0x1p600;
-            norm = scaled_norm(array, range, scale);
-        }
-        shares[range.begin / step] = norm / root_of_size / scale;
-    });
-    double rms = 0;
-    for (const double share : shares) {
-        rms = std::hypot(rms, share);
-    }
-    return rms;
+Expectation Criterion::at(std::size_t index) const {
+    return expectation_of(*this, format_of(type),
+                          {.right = arrays.reference->at(index),
+                           .got = arrays.actual->at(index),
+                           .trusted = arrays.trusted != nullptr ? arrays.trusted->at(index) : 0,
+                           .scale = scale != nullptr ? scale->at(index) : 0});
 }
 
-double DifferenceStats::spread() const {
-    double wrong_cells = 0;
-    for (const std::vector<int>& row : map.rows) {
-        wrong_cells += static_cast<double>(std::ranges::count(row, wrong));
-    }
-    return wrong_cells / static_cast<double>(map.rows.size() * map.rows.front().size());
-}
-
-DifferenceStats difference_stats(ThreadPool& pool, const Array& expected, const Array& actual,
-                                 Dtype type, const Tolerance& tolerance) {
+DifferenceStats difference_stats(ThreadPool& pool, const Criterion& criterion) {
+    const Array& actual = *criterion.arrays.actual;
     const Tiling tiling = cells_for(actual);
     Counts counts{};
     std::vector<int> cells(tiling.tiles());
     double max_ulps = 0;
     std::mutex mutex;
-    DifferenceStats found{.evidence = gather(pool, actual.type, actual.values(), light_work_step,
-                                             [&](Range range, Evidence& evidence) {
-                                                 ChunkComparer comparer(expected, actual, type,
-                                                                        tolerance);
-                                                 comparer.compare(range, evidence);
-                                                 const std::scoped_lock lock(mutex);
-                                                 comparer.add_to(counts, cells, max_ulps);
-                                             })};
+    DifferenceStats found;
+    found.evidence = gather(pool, actual.type, actual.values(), light_work_step,
+                            [&](Range range, Evidence& evidence) {
+                                ChunkComparer comparer(criterion);
+                                comparer.compare(range, evidence);
+                                const std::scoped_lock lock(mutex);
+                                comparer.add_to(counts, cells, max_ulps, found.both_nan);
+                            });
     found.ulps = histogram_of(counts);
     found.max_ulp = static_cast<std::uint64_t>(std::ceil(std::min(max_ulps, 0x1p63)));
     found.map.legend = {"equal", "within tolerance", "wrong"};

@@ -4,12 +4,10 @@
 #include "lib/base/thread_pool.hpp"
 #include "lib/record/detail.hpp"
 #include "lib/verify/evidence.hpp"
+#include "lib/verify/noise/array_noise.hpp"
 #include "lib/verify/tolerance.hpp"
 
 namespace gpudiag::compare {
-
-/// The root of the mean square of the finite values.
-double rms_of(ThreadPool& pool, const Array& array);
 
 /// How two arrays of one shape differ.
 struct DifferenceStats {
@@ -18,12 +16,19 @@ struct DifferenceStats {
     Grid map;
     std::uint64_t max_ulp = 0;
 
-    /// The share of the map's cells that hold a wrong value.
-    [[nodiscard]] double spread() const;
+    std::size_t both_nan = 0;
 };
 
-/// `type` is the one whose last place is counted in.
-DifferenceStats difference_stats(ThreadPool& pool, const Array& expected, const Array& actual,
-                                 Dtype type, const Tolerance& tolerance);
+/// What each value of an array is held to.
+struct Criterion {
+    noise::Compared arrays;
+    Dtype type = Dtype::fp32;  ///< The one whose last place is counted in.
+    Tolerance tolerance;
+    const noise::LocalScale* scale = nullptr;  ///< Null unless the tolerance has such a part.
+
+    [[nodiscard]] Expectation at(std::size_t index) const;
+};
+
+DifferenceStats difference_stats(ThreadPool& pool, const Criterion& criterion);
 
 }  // namespace gpudiag::compare

@@ -2,30 +2,22 @@
 
 #include <cmath>
 
-#include "lib/base/dtype.hpp"
-
 namespace gpudiag::compare {
 
+/// How far one value may lie from the right one: the sum of these parts.
 struct Tolerance {
     double relative = 0;
     double absolute = 0;
     double ulps = 0;
+    double of_scale = 0;      ///< Times the `LocalScale` at its place.
+    double exact_up_to = -1;  ///< Values up to this magnitude have none at all.
 
-    [[nodiscard]] double at(double expected, double spacing) const {
-        return (relative * std::fabs(expected)) + absolute + (ulps * spacing);
+    [[nodiscard]] double at(double expected, double spacing, double scale) const {
+        const double size = std::fabs(expected);
+        return size <= exact_up_to
+                   ? 0
+                   : (relative * size) + absolute + (ulps * spacing) + (of_scale * scale);
     }
 };
-
-/// No formula is known, so this is what separates right sums of 2,000 terms from TF32 ones.
-/// If the terms have one sign, the two parts add up to 352 u: right sums differ by up to 305 u
-/// (equal terms), and the worst of 150×150 in TF32 by 540 u. If they cancel, right sums use under
-/// half of the tolerance, and TF32 misses it 60-fold.
-/// 16-bit types are summed in fp32, and add only their own last roundings.
-constexpr Tolerance default_tolerance(Dtype type, double rms) {
-    const double stored = format_of(type).unit_roundoff();
-    const double summed = std::min(stored, format_of(Dtype::fp32).unit_roundoff());
-    return {.relative = std::max(64 * summed, 4 * stored),
-            .absolute = std::max(288 * summed, 2 * stored) * rms};
-}
 
 }  // namespace gpudiag::compare

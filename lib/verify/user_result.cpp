@@ -38,6 +38,34 @@ std::optional<Finding> too_few_digits(const Array& actual,
                                 count_of(printed.size(), "number"))};
 }
 
+bool is_all_nan(const Array& array) {
+    for (std::size_t i = 0; i < array.values(); ++i) {
+        if (!std::isnan(array.at(i))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void describe_pass(Result& result, const Array& actual, const DiagnosisInput& observed,
+                   const std::string& bound) {
+    const Evidence& evidence = *observed.evidence;
+    const std::string values = count_of(evidence.compared, "value");
+    if (evidence.max_error == 0) {
+        result.summary = values + " exactly right";
+        return;
+    }
+    result.summary = fmt::format("{} right, using {} of {}", values,
+                                 percent(evidence.max_share_of_allowed), bound);
+    if (auto finding = too_few_digits(actual, observed.exact_at)) {
+        result.findings.push_back(*std::move(finding));
+    }
+    result.findings.push_back(
+        {.cause = Cause::rounding,
+         .evidence = fmt::format("The values differ by up to {}, and that is rounding.",
+                                 brief(evidence.max_error))});
+}
+
 }  // namespace
 
 Evidence compare_array(ThreadPool& pool, const Array& actual,
@@ -85,33 +113,45 @@ DiagnosisInput diagnosis_input_of(const Array& actual, const Evidence& evidence)
             .from_file = true};
 }
 
-Result verdict_on(const Array& actual, const DiagnosisInput& observed, const std::string& bound) {
+Result verdict_on(const Array& actual, const DiagnosisInput& observed, const std::string& bound,
+                  const std::optional<noise::Assessment>& together) {
     const Evidence& evidence = *observed.evidence;
-    Result result{
-        .verdict = Verdict::pass, .compared = evidence.compared, .findings = diagnose(observed)};
+    Result result{.verdict = Verdict::pass, .compared = evidence.compared};
     result.measure("max_error", evidence.max_error);
     result.measure("share_of_bound", evidence.max_share_of_allowed);
-    const std::string values = count_of(evidence.compared, "value");
+    std::optional<noise::Objection> objection;
+    if (together) {
+        result.measure("noise_level", together->level);
+        result.measure("common_factor", 1 + together->factor);
+        objection = together->objection;
+    }
+    const bool names_a_slip = objection && objection->verdict == Verdict::fail &&
+                              objection->finding.cause != Cause::unknown;
+
     if (evidence.mismatches > 0) {
         report_failure(result, observed);
-    } else if (!result.findings.empty()) {
+        if (names_a_slip && result.findings.front().cause == Cause::unknown) {
+            result.findings = {objection->finding};
+        }
+        return result;
+    }
+    if (is_all_nan(actual)) {
+        objection = noise::inconclusive(
+            "Every value is NaN, in the result and in the right answer, so no number was compared.",
+            "look for the first NaN in the inputs, or in a step that both share");
+    }
+    result.findings = diagnose(observed);
+    if (result.has_finding(Cause::reduced_precision) && !names_a_slip) {
         result.verdict = Verdict::fail;
         result.summary = fmt::format("the {} are within {}, but were computed with too few digits",
-                                     values, bound);
-    } else if (evidence.max_error == 0) {
-        result.summary = fmt::format("{} exactly right", values);
+                                     count_of(evidence.compared, "value"), bound);
+    } else if (objection) {
+        result.verdict = objection->verdict;
+        result.summary = objection->summary;
+        result.findings = {objection->finding};
     } else {
-        result.summary = fmt::format("{} right, using {} of {}", values,
-                                     percent(evidence.max_share_of_allowed), bound);
-        if (auto finding = too_few_digits(actual, observed.exact_at)) {
-            result.findings.push_back(*std::move(finding));
-        }
-        result.findings.push_back(
-            {.cause = Cause::rounding,
-             .evidence = fmt::format("The values differ by up to {}, and that is rounding.",
-                                     brief(evidence.max_error))});
+        describe_pass(result, actual, observed, bound);
     }
-
     return result;
 }
 

@@ -4,6 +4,7 @@
 #include "lib/record/result.hpp"
 #include "lib/verify/comparison.hpp"
 #include "lib/verify/diagnosis_input.hpp"
+#include "lib/verify/noise/assessment.hpp"
 
 namespace gpudiag {
 
@@ -19,8 +20,10 @@ std::vector<std::size_t> element_bytes(const Array& array);
 /// It refers to both arguments.
 DiagnosisInput diagnosis_input_of(const Array& actual, const Evidence& evidence);
 
-/// The verdict on a user's result: a `fail` with its causes, or a `pass` that says what the
-/// differences are. `bound` names what the values were held to.
-Result verdict_on(const Array& actual, const DiagnosisInput& observed, const std::string& bound);
+/// The verdict on a user's result: a `fail` with its causes, an `error` if it cannot be told, or a
+/// `pass` that says what the differences are. `bound` names what the values were held to, one by
+/// one, and `together` is what is known about their errors as a whole.
+Result verdict_on(const Array& actual, const DiagnosisInput& observed, const std::string& bound,
+                  const std::optional<noise::Assessment>& together = {});
 
 }  // namespace gpudiag

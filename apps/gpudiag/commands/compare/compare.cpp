@@ -13,90 +13,131 @@
 namespace gpudiag::compare {
 namespace {
 
-Tolerance tolerance_for(Context& context, const Array& expected, Dtype type) {
-    const Params& params = context.params();
+std::optional<Tolerance> given_tolerance(const Params& params) {
     if (!params.given("rtol") && !params.given("atol") && !params.given("ulp")) {
-        return default_tolerance(type, rms_of(context.pool(), expected));
+        return std::nullopt;
     }
-    return {.relative = params.given("rtol") ? params.real("rtol") : 0,
-            .absolute = params.given("atol") ? params.real("atol") : 0,
-            .ulps = static_cast<double>(given_size(params, "ulp"))};
+    return Tolerance{.relative = params.given("rtol") ? params.real("rtol") : 0,
+                     .absolute = params.given("atol") ? params.real("atol") : 0,
+                     .ulps = static_cast<double>(given_size(params, "ulp"))};
 }
 
-std::string tolerance_text(const Tolerance& tolerance) {
+/// The absolute part, at a place of the usual scale.
+double usual_absolute(const Criterion& criterion) {
+    const Tolerance& tolerance = criterion.tolerance;
+    return tolerance.absolute +
+           (criterion.scale != nullptr ? tolerance.of_scale * criterion.scale->overall() : 0);
+}
+
+std::string tolerance_text(const Criterion& criterion) {
+    const Tolerance& tolerance = criterion.tolerance;
     std::vector<std::string> parts;
     if (tolerance.relative > 0) {
         parts.push_back(brief(tolerance.relative) + " × |expected|");
     }
-    if (tolerance.absolute > 0) {
-        parts.push_back(brief(tolerance.absolute));
+    if (usual_absolute(criterion) > 0) {
+        parts.push_back(brief(usual_absolute(criterion)));
     }
     if (tolerance.ulps > 0) {
         parts.push_back(fmt::format("{} ULP", tolerance.ulps));
     }
-    return parts.empty() ? "tolerance: none"
-                         : fmt::format("tolerance: {}", fmt::join(parts, " + "));
+    return fmt::format(
+        "tolerance: {}{}", parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, " + ")),
+        tolerance.exact_up_to >= 0
+            ? fmt::format(", and none for whole numbers up to {}",
+                          with_commas(static_cast<std::size_t>(tolerance.exact_up_to)))
+            : "");
 }
 
-/// Long sums, or TF32, leave errors like this; a slip in a program seldom does.
-bool may_be_rounding(const DifferenceStats& found, double rms, Dtype type) {
-    constexpr double evenly = 0.5;
-    const double small = std::sqrt(format_of(type).unit_roundoff()) * 40;
-    return found.evidence.non_finite == 0 && found.spread() >= evenly &&
-           found.evidence.max_error <= std::min(small, 0.1) * rms;
+void add_figures(Result& result, const Criterion& criterion, const DifferenceStats& found) {
+    if (!result.metric("max_ulp")) {
+        result.measure("max_ulp", found.max_ulp);
+    }
+    result.measure("rtol", criterion.tolerance.relative);
+    result.measure("atol", usual_absolute(criterion));
+    result.details.push_back(note(tolerance_text(criterion)));
+    if (found.both_nan > 0) {
+        result.details.push_back(
+            note(fmt::format("both arrays have NaN in {}", count_of(found.both_nan, "place"))));
+    }
+    if (found.evidence.max_error > 0 || found.evidence.mismatches > 0) {
+        result.details.push_back(
+            {.title = "Errors, in units in the last place (ULPs)", .content = found.ulps});
+        result.details.push_back({.title = "Where they lie",
+                                  .content = found.map,
+                                  .verbose = found.evidence.mismatches == 0});
+    }
+}
+
+/// Holds every value to the criterion, and gives the verdict.
+Result verify(ThreadPool& pool, const Criterion& criterion,
+              const std::optional<noise::Assessment>& together) {
+    const auto& [reference, actual, trusted] = criterion.arrays;
+    const DifferenceStats found = difference_stats(pool, criterion);
+    DiagnosisInput observed = diagnosis_input_of(*actual, found.evidence);
+    observed.expectation_at = [&](std::size_t i) { return criterion.at(i); };
+    observed.expected_array = trusted != nullptr ? trusted : reference;
+    observed.pool = &pool;
+    add_alternatives(observed, *reference, criterion.type);
+    Result result = verdict_on(*actual, observed, "the tolerance", together);
+    add_figures(result, criterion, found);
+    return result;
+}
+
+Result verify_by_noise(ThreadPool& pool, const noise::Compared& arrays,
+                       const noise::Precision& precision) {
+    const noise::ArrayNoise noise = noise::measure_noise(pool, arrays, precision);
+    const auto verify_within = [&](const Tolerance& tolerance) {
+        return verify(pool,
+                      {.arrays = arrays,
+                       .type = precision.type,
+                       .tolerance = tolerance,
+                       .scale = &noise.scale},
+                      noise.assessment);
+    };
+    // A tolerance that was widened for errors that may be no rounding would hide their pattern.
+    if (noise.assessment.objection && noise.fitted.of_scale > noise.plain.of_scale) {
+        Result strict = verify_within(noise.plain);
+        if (strict.verdict == Verdict::fail &&
+            (noise.assessment.objection->verdict == Verdict::fail ||
+             strict.findings.front().suspect == Suspect::program)) {
+            return strict;
+        }
+    }
+    return verify_within(noise.fitted);
 }
 
 }  // namespace
 
 Result run(Context& context) {
-    const Arrays arrays = read_arrays(context);
-    const Array& expected = arrays.expected;
-    const Array& actual = arrays.actual;
-    const Dtype type = coarser_of(actual.type, expected.type);
+    const auto [expected, actual, exact] = read_arrays(context);
+    context.stage("comparing");
+    ThreadPool& pool = context.pool();
+    const std::optional<Tolerance> given = given_tolerance(context.params());
 
+    // A tolerance in ULPs means those of the files' own type, unless another is named.
+    const Dtype stored = coarser_of(actual.type, expected.type);
+    const std::optional<Dtype> named = with_given_type(context.params()).type;
+    const noise::Precision precision =
+        noise::precision_of(pool, expected, actual, given ? named.value_or(stored) : named);
     context.adopt(context.params()
                       .with("shape", shape_text(actual.shape))
-                      .with("dtype", type_name(type, actual.is_complex)));
+                      .with("dtype", type_name(precision.type, actual.is_complex)));
+    if (!named && precision.type != stored) {
+        context.file_notes()["actual"].push_back(fmt::format(
+            "all values of both arrays are numbers of {0}, so they were compared as {0}",
+            name_of(precision.type)));
+    }
 
-    context.stage("comparing");
-    const Tolerance tolerance = tolerance_for(context, expected, type);
-    const DifferenceStats found =
-        difference_stats(context.pool(), expected, actual, type, tolerance);
-    DiagnosisInput observed = diagnosis_input_of(actual, found.evidence);
-    observed.expectation_at = [&](std::size_t i) {
-        const double value = expected.at(i);
-        const double printed = expected.print_error(value) + actual.print_error(actual.at(i));
-        return Expectation{value, tolerance.at(value, format_of(type).spacing_at(value)) + printed};
-    };
-    observed.expected_array = &expected;
-    observed.pool = &context.pool();
-    add_alternatives(observed, expected, type);
-    Result result = verdict_on(actual, observed, "the tolerance");
-    if (result.has_finding(Cause::unknown) &&
-        may_be_rounding(found, rms_of(context.pool(), expected), type)) {
-        result.findings = {
-            {.cause = Cause::rounding,
-             .suspect = Suspect::unknown,
-             .evidence = fmt::format("The differences are small, up to {}, and lie all over the "
-                                     "array. That is possibly rounding, in longer sums or with "
-                                     "fewer digits than the tolerance is for.",
-                                     brief(found.evidence.max_error)),
-             .advice = "if this is a product, gpudiag matmul --a A --b B --result C judges it by a "
-                       "proven bound"}};
+    noise::Compared arrays{.reference = exact ? &*exact : &expected, .actual = &actual};
+    if (given || format_of(precision.type).is_integer()) {
+        return verify(
+            pool,
+            {.arrays = arrays, .type = precision.type, .tolerance = given.value_or(Tolerance{})},
+            std::nullopt);
     }
-    if (!result.metric("max_ulp")) {
-        result.measure("max_ulp", found.max_ulp);
-    }
-    result.measure("rtol", tolerance.relative);
-    result.measure("atol", tolerance.absolute);
-    result.details.push_back(note(tolerance_text(tolerance)));
-    if (found.evidence.max_error > 0 || found.evidence.mismatches > 0) {
-        result.details.push_back(
-            {.title = "Errors, in units in the last place (ULPs)", .content = found.ulps});
-        result.details.push_back(
-            {.title = "Where they lie", .content = found.map, .verbose = result.is_right()});
-    }
-    return result;
+    arrays.trusted = exact ? &expected : nullptr;
+    return verify_by_noise(pool, arrays, precision);
 }
 
 }  // namespace gpudiag::compare

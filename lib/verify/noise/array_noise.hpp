@@ -1,0 +1,31 @@
+#pragma once
+
+#include "lib/verify/noise/assessment.hpp"
+#include "lib/verify/noise/local_scale.hpp"
+#include "lib/verify/noise/precision.hpp"
+#include "lib/verify/tolerance.hpp"
+
+/// The noise of a result whose formula is not known. At a value v it is u · (|v| + scale) / 2, with
+/// the unit roundoff u of the type and the `LocalScale`, so that a level of 1 is an error of about
+/// u times the typical value.
+namespace gpudiag::noise {
+
+struct Compared {
+    const Array* reference = nullptr;  ///< The exact answer if there is one, or else the expected.
+    const Array* actual = nullptr;
+    const Array* trusted =
+        nullptr;  ///< Beside an exact answer: a result whose error is acceptable.
+};
+
+struct ArrayNoise {
+    LocalScale scale;
+    /// For single values. `fitted` is as wide as the errors of this whole array ask for, within
+    /// what rounding can do; `plain` is for the errors that the type usually has.
+    compare::Tolerance plain;
+    compare::Tolerance fitted;
+    Assessment assessment;
+};
+
+ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precision& precision);
+
+}  // namespace gpudiag::noise
