@@ -1,82 +1,87 @@
 #include "checks/matmul/user_files.hpp"
 
+#include <fmt/format.h>
+
+#include "checks/matmul/missing_terms.hpp"
 #include "checks/matmul/request.hpp"
-#include "checks/matmul/user_operands.hpp"
+#include "lib/base/text.hpp"
 #include "lib/harness/user_files.hpp"
-#include "lib/verify/blas.hpp"
-#include "lib/verify/matmul/bounds.hpp"
 #include "lib/verify/matmul/scalar.hpp"
+#include "lib/verify/noise/precision.hpp"
 #include "lib/verify/user_result.hpp"
 
 namespace gpudiag::matmul {
 namespace {
 
-/// The arithmetic that the user named, or else the coarsest that the files show.
-Dtype arithmetic_of(const Params& params, const UserOperands& user, const Array& c) {
-    if (params.given("dtype")) {
-        return params.choice<Dtype>("dtype");
-    }
-    const Dtype coarsest = coarser_of(coarser_of(user.a.type, user.b.type), c.type);
-    return format_of(coarsest).is_integer() ? Dtype::fp64 : coarsest;
-}
-
-/// An operand's values, and how far from them those lie that the user's program multiplied.
-struct Uncertain {
-    HostArray<double> value;
-    HostArray<double> size;
-    HostArray<double> error;
-};
-
-/// Conversion to a coarser type may truncate, which costs a whole last place.
-Uncertain uncertain(ThreadPool& pool, const Array& array, Dtype arithmetic) {
-    const std::size_t count = array.size();
-    Uncertain operand{HostArray<double>(count), HostArray<double>(count), HostArray<double>(count)};
-    pool.for_ranges(count, light_work_step, [&](Range range) {
-        for (std::size_t i = range.begin; i < range.end; ++i) {
-            const double value = array.at(i);
-            const bool converted = std::isfinite(value) && round_to(arithmetic, value) != value;
-            operand.value[i] = value;
-            operand.size[i] = std::fabs(value);
-            operand.error[i] = array.input_error(value) +
-                               (converted ? format_of(arithmetic).spacing_at(value) : 0);
+bool holds_only(const Array& array, Dtype type) {
+    for (std::size_t i = 0; i < array.values(); ++i) {
+        if (const double value = array.at(i);
+            std::isfinite(value) && round_to(type, value) != value) {
+            return false;
         }
-    });
-    return operand;
-}
-
-/// C += A · B, in bands of rows.
-void add_product(ThreadPool& pool, const Shape& shape, const HostArray<double>& a,
-                 const HostArray<double>& b, HostArray<double>& c) {
-    constexpr std::size_t band = 128;
-    const std::size_t bands = ceil_div(shape.m, band);
-    pool.for_each(shape.batch * bands, [&](std::size_t task) {
-        const Range rows = piece_of(shape.m, band, task % bands);
-        const std::size_t first = (task / bands * shape.m) + rows.begin;
-        blas_product(rows.size(), shape.n, shape.k, &a[first * shape.k],
-                     &b[task / bands * shape.k * shape.n], 1.0, &c[first * shape.n]);
-    });
-}
-
-HostArray<double> zeros(std::size_t count) {
-    HostArray<double> values(count);
-    std::ranges::fill(values.span(), 0);
-    return values;
-}
-
-/// With errors Ea and Eb in the operands, and r for the sums, the product is off by at most
-///   (r·|A| + (1 + r)·Ea) · (|B| + Eb)  +  |A| · Eb.
-HostArray<double> allowed_errors(ThreadPool& pool, const Shape& shape, Uncertain& a, Uncertain& b,
-                                 double r) {
-    HostArray<double> allowed = zeros(shape.outputs());
-    if (std::ranges::any_of(b.error.view(), [](double error) { return error > 0; })) {
-        add_product(pool, shape, a.size, b.error, allowed);
     }
-    std::ranges::transform(
-        a.size.view(), a.error.view(), a.size.data(),
-        [r](double size, double error) { return (r * size) + ((1 + r) * error); });
-    std::ranges::transform(b.size.view(), b.error.view(), b.size.data(), std::plus());
-    add_product(pool, shape, a.size, b.size, allowed);
-    return allowed;
+    return true;
+}
+
+/// The arithmetic that the user named, or else the coarsest that the files show.
+Dtype arithmetic_of(Context& context, const UserOperands& user, const Array& c) {
+    if (context.params().given("dtype")) {
+        return context.params().choice<Dtype>("dtype");
+    }
+    ThreadPool& pool = context.pool();
+    Dtype shown = noise::type_shown_by(pool, {&user.a, &user.b, &c});
+    if (format_of(shown).is_integer()) {
+        shown = noise::precision_of(pool, c, c, std::nullopt).type;
+    } else if (shown == Dtype::fp32) {
+        shown = coarser_of(shown, noise::type_shown_by(pool, {&user.a, &user.b}));
+    }
+    return format_of(shown).is_integer() ? Dtype::fp64 : shown;
+}
+
+/// A product of narrow operands is often rounded to 16 bits, and then saved as fp32.
+Dtype output_of(Dtype arithmetic, const Array& c) {
+    for (const Dtype type : {Dtype::bf16, Dtype::fp16}) {
+        const bool is_usual =
+            arithmetic == type || (format_of(arithmetic).bytes == 1 && arithmetic != Dtype::int8);
+        if (is_usual && holds_only(c, type)) {
+            return coarser_of(c.type, type);
+        }
+    }
+    return c.is_text && c.is_integer() && arithmetic == Dtype::fp32 ? arithmetic : c.type;
+}
+
+/// Whether most errors are as large as sums in the narrow type of the output make them.
+std::optional<Finding> narrow_sums(ThreadPool& pool, const ExactProduct& product, const Array& c,
+                                   Dtype output) {
+    if (output != Dtype::fp16 && output != Dtype::bf16) {
+        return std::nullopt;
+    }
+    const auto level_in_blocks_of = [&](std::size_t block) {
+        return errors_of(
+                   pool, product,
+                   [=](const Terms& terms) { return narrow_sum(terms.products(), block, output); })
+            .level;
+    };
+    std::vector<double> errors;
+    for (const std::size_t i : values_to_try(product.operands.shape, SIZE_MAX, 1024)) {
+        if (const double error = std::fabs(c.at(i) - product.value[i]) / product.sum_size(i);
+            std::isfinite(error)) {
+            errors.push_back(error);
+        }
+    }
+    const double usual = noise::quantile(errors, 0.5);
+    const double of_one_rounding = format_of(output).unit_roundoff() / 2;
+    if (usual < std::max(of_one_rounding, level_in_blocks_of(256) / 4) ||
+        usual > 1.5 * level_in_blocks_of(1) || noise::quantile(errors, 1) > 20 * usual) {
+        return std::nullopt;
+    }
+    return Finding{
+        .cause = Cause::reduced_precision,
+        .evidence = fmt::format("The errors are about {0} of the sums, all over, as they are when "
+                                "the running sums are kept in {1}.",
+                                percent(usual), name_of(output)),
+        .advice = fmt::format("keep the accumulator in fp32, and round to {} once, at the store",
+                              name_of(output))};
 }
 
 }  // namespace
@@ -86,40 +91,48 @@ Result verify_user_result(Context& context) {
     const Params params = user.sized(context.params());
     const Shape shape = shape_of(params);
     const Array c = read_product(context, params, user);
-
-    const Dtype arithmetic = arithmetic_of(params, user, c);
+    const Dtype arithmetic = arithmetic_of(context, user, c);
+    const Dtype output = output_of(arithmetic, c);
     context.adopt(params.with("dtype", std::string(name_of(arithmetic))));
 
     context.stage("computing the product on the CPU");
     ThreadPool& pool = context.pool();
-    Uncertain a = uncertain(pool, user.a, arithmetic);
-    Uncertain b = uncertain(pool, user.b, arithmetic);
-    HostArray<double> exact = zeros(shape.outputs());
-    add_product(pool, shape, a.value, b.value, exact);
-    const Bound bound = rounding_bound(arithmetic, shape.k);
-    const HostArray<double> allowed = allowed_errors(pool, shape, a, b, bound.relative);
+    Operands<double> operands = operands_of(pool, user, shape);
+    if (const auto narrow = narrowing_shown(pool, operands, c, arithmetic)) {
+        for (HostArray<double>* values : {&operands.a_values, &operands.b_values}) {
+            std::ranges::transform(values->view(), values->data(), *narrow);
+        }
+    }
+    const ExactProduct product = exact_product(pool, user, std::move(operands));
 
-    const NumberFormat stored = format_of(c.type);
-    const auto expect = [&](std::size_t i) {
-        const double last_rounding =
-            stored.is_integer() ? 0 : stored.spacing_at(std::fabs(exact[i]) + allowed[i]) / 2;
-        return Expectation{.value = exact[i],
-                           .allowed = allowed[i] + bound.absolute + last_rounding};
-    };
+    context.stage("comparing");
+    const ProductNoise noise(pool, product, c, {.arithmetic = arithmetic, .output = output});
+    const auto expect = [&](std::size_t i) { return noise.expectation_at(i); };
     // A buffer that was used for A first may still hold it.
     std::function<double(std::size_t)> input_at;
     if (user.a.size() == c.size()) {
         input_at = [&](std::size_t i) { return user.a.at(i); };
     }
     const Evidence evidence = compare_array(pool, c, expect, input_at);
-    const Operands<double> operands{
-        .shape = shape, .a_values = std::move(a.value), .b_values = std::move(b.value)};
     DiagnosisInput observed = diagnosis_input_of(c, evidence);
     observed.input_at = input_at;
-    observed.expectation_at = expect;
+    observed.expectation_at = [&](std::size_t i) {
+        const auto [value, allowed] = expect(i);
+        return Expectation{value, allowed + c.print_error(c.at(i))};
+    };
     observed.pool = &pool;
-    add_alternatives(observed, operands, arithmetic);
-    return verdict_on(c, observed, "the rounding bound");
+    add_alternatives(observed, product.operands, coarser_of(arithmetic, output));
+    Result result = verdict_on(c, observed, "the tolerance", noise.assess());
+
+    if (const auto missing =
+            evidence.max_error > 0 ? find_missing_terms(product, noise) : std::nullopt) {
+        result.verdict = Verdict::fail;
+        result.summary = missing->summary;
+        result.findings = {missing->finding};
+    } else if (result.has_finding(Cause::unknown)) {
+        result.findings = {narrow_sums(pool, product, c, output).value_or(result.findings.front())};
+    }
+    return result;
 }
 
 }  // namespace gpudiag::matmul

@@ -1,0 +1,151 @@
+#include "checks/matmul/missing_terms.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "lib/base/text.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+/// Every tail of k, every short head, and every aligned block of the usual sizes.
+std::vector<Range> runs_to_try(std::size_t k) {
+    constexpr std::size_t longest_block = 256;
+    std::vector<Range> runs;
+    for (std::size_t begin = k - 1; begin > 0; --begin) {
+        runs.push_back({begin, k});
+    }
+    for (std::size_t end = 1; end < std::min(k, longest_block); ++end) {
+        runs.push_back({0, end});
+    }
+    for (std::size_t block = 1; block <= longest_block; block *= block == 1 ? 8 : 2) {
+        for (std::size_t begin = block; begin + block < k; begin += block) {
+            runs.push_back({begin, begin + block});
+        }
+    }
+    return runs;
+}
+
+/// Inner products, over the noise, of the errors e, the right values v and the sums s of each run.
+struct Moments {
+    struct OfRun {
+        double es = 0;
+        double vs = 0;
+        double ss = 0;
+    };
+    double count = 0;
+    double ee = 0;
+    double ev = 0;
+    double vv = 0;
+    std::vector<OfRun> runs;
+
+    /// Σ(e − sign · s − f · v)², for the best f from `least` to `most`.
+    [[nodiscard]] double misfit(const OfRun& run, double sign, double least, double most) const {
+        const double rest_rest = ee - (2 * sign * run.es) + (sign * sign * run.ss);
+        const double rest_v = ev - (sign * run.vs);
+        const double f = vv > 0 ? std::clamp(rest_v / vv, least, most) : 0;
+        // What cancels here leaves noise of its own size behind.
+        return std::max(rest_rest - (2 * f * rest_v) + (f * f * vv), 0.0) + (1e-15 * ee);
+    }
+};
+
+Moments moments_of(const ExactProduct& product, const ProductNoise& noise,
+                   std::span<const Range> runs) {
+    const Shape& shape = product.operands.shape;
+    Moments moments{.runs = std::vector<Moments::OfRun>(runs.size())};
+    std::vector<double> before(shape.k + 1);
+    for (const std::size_t index : values_to_try(shape, std::size_t{1} << 24U, 4096)) {
+        const auto residual = noise.residual_at(index);
+        if (!residual || product.magnitude[index] == 0) {
+            continue;
+        }
+        const std::vector<double> terms = terms_of(product.operands, index).products();
+        std::partial_sum(terms.begin(), terms.end(), before.begin() + 1);
+        const double weight = 1 / residual->noise;
+        const double e = weight * residual->error;
+        const double v = weight * residual->value;
+        ++moments.count;
+        moments.ee += e * e;
+        moments.ev += e * v;
+        moments.vv += v * v;
+        for (std::size_t i = 0; i < runs.size(); ++i) {
+            const double s = weight * (before[runs[i].end] - before[runs[i].begin]);
+            moments.runs[i].es += e * s;
+            moments.runs[i].vs += v * s;
+            moments.runs[i].ss += s * s;
+        }
+    }
+    return moments;
+}
+
+noise::Objection describe(Range run, bool twice, std::size_t k) {
+    const std::string which =
+        run.size() == 1 ? fmt::format("the term for k = {}", with_commas(run.begin))
+                        : fmt::format("the {} terms for k = {} to {}", with_commas(run.size()),
+                                      with_commas(run.begin), with_commas(run.end - 1));
+    const std::string summary =
+        twice ? fmt::format("every sum has {} twice", which) : "every sum lacks " + which;
+    Finding finding{.cause = Cause::missing_terms,
+                    .evidence = fmt::format(
+                        "The values are right, to rounding, if {} (of {}, counting from 0).",
+                        summary, with_commas(k))};
+    if (run.end == k && !twice) {
+        // Every tile that is longer than the run and divides its start would leave just this.
+        const std::size_t least_tile = std::max<std::size_t>(std::bit_ceil(run.size() + 1), 4);
+        finding.evidence +=
+            run.begin % least_tile == 0 ? " They are those after the last whole tile of k." : "";
+        finding.advice =
+            "let the loop over k reach its end: (k + tile - 1) / tile steps, with a mask on the "
+            "last";
+    }
+    return {.summary = summary, .finding = std::move(finding)};
+}
+
+}  // namespace
+
+std::optional<noise::Objection> find_missing_terms(const ExactProduct& product,
+                                                   const ProductNoise& noise) {
+    const std::size_t k = product.operands.shape.k;
+    const std::vector<Range> runs = runs_to_try(k);
+    const Moments moments = moments_of(product, noise, runs);
+    const noise::Limits limits = noise.limits();
+    const auto misfit = [&](const Moments::OfRun& run, double sign) {
+        return moments.misfit(run, sign, -limits.shrinkage.right, limits.growth.right);
+    };
+
+    struct Best {
+        double misfit = HUGE_VAL;
+        Range run;
+        bool twice = false;
+    } best;
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        for (const bool twice : {false, true}) {
+            // Of runs that fit alike, as all do on constant data, the first is the likeliest.
+            if (const double left = misfit(moments.runs[i], twice ? 1 : -1);
+                left < best.misfit * (1 - 1e-9)) {
+                best = {left, runs[i], twice};
+            }
+        }
+    }
+    const double of_rounding =
+        (limits.level.right * limits.level.right * moments.count) + (1e-14 * moments.ee);
+    if (!(best.misfit <= of_rounding)) {
+        return std::nullopt;
+    }
+
+    // The ratio of the likelihoods must make up for all the runs that were tried, and e^10 more.
+    const double with_any_factor = moments.misfit({}, 0, -HUGE_VAL, HUGE_VAL);
+    const double evidence = (moments.count - 1) / 2 * std::log(with_any_factor / best.misfit);
+    const bool beats_a_factor = evidence > std::log(2 * static_cast<double>(runs.size())) + 10;
+    // On constant data a tail is a factor too, and is named if it is short and starts at a tile.
+    const bool is_tail_of_constants = misfit({}, 0) > of_rounding &&
+                                      with_any_factor <= 1e-9 * moments.ee && moments.count >= 4 &&
+                                      !best.twice && best.run.end == k && 4 * best.run.size() < k &&
+                                      (best.run.begin % 8 == 0 || best.run.size() == 1);
+    return beats_a_factor || is_tail_of_constants ? std::optional(describe(best.run, best.twice, k))
+                                                  : std::nullopt;
+}
+
+}  // namespace gpudiag::matmul

@@ -1,0 +1,137 @@
+#include "checks/matmul/right_errors.hpp"
+
+#include <algorithm>
+
+#include "lib/verify/signatures.hpp"
+
+namespace gpudiag::matmul {
+namespace {
+
+std::vector<std::size_t> usual_values_to_try(const Shape& shape) {
+    return values_to_try(shape, std::size_t{1} << 20U, 256);
+}
+
+Method with_operands(Narrowing narrow) {
+    return [narrow](Terms terms) {
+        std::ranges::transform(terms.a, terms.a.begin(), narrow);
+        std::ranges::transform(terms.b, terms.b.begin(), narrow);
+        return exact_sum(terms.products());
+    };
+}
+
+Method on(TensorCore core) {
+    return [core](const Terms& terms) { return truncating_sum(terms.products(), core); };
+}
+
+/// Those that any right kernel in this arithmetic may use.
+std::vector<Method> usual_methods(Dtype arithmetic) {
+    const Dtype sums = arithmetic == Dtype::fp64 ? Dtype::fp64 : Dtype::fp32;
+    std::vector<Method> methods{with_operands({arithmetic})};
+    for (const std::size_t pieces : {1, 2, 3, 4, 8, 32}) {
+        methods.emplace_back(
+            [=](const Terms& terms) { return split_sum(terms.products(), pieces, sums); });
+    }
+    if (format_of(arithmetic).bytes == 1) {
+        methods.push_back(on({.block = 32, .bits = 13, .promote_every = 128}));  // Hopper's cuBLAS.
+    } else if (arithmetic != sums) {
+        methods.push_back(on({.block = 16, .bits = 25}));  // Hopper and Blackwell.
+    }
+    return methods;
+}
+
+/// Older tensor cores, fp8 without promotion, fp32 that is made of several TF32 products, and
+/// operands that are cut and not rounded.
+std::vector<Method> truncating_methods(Dtype arithmetic) {
+    switch (arithmetic) {
+        case Dtype::fp64: return {};
+        case Dtype::fp32: return {on({.block = 8, .bits = 25}), on({.block = 2, .bits = 24})};
+        case Dtype::fp16: return {on({.block = 4, .bits = 23})};
+        case Dtype::bf16:
+        case Dtype::tf32: return {on({.block = 4, .bits = 24}), with_operands({arithmetic, true})};
+        default: return {on({.block = 16, .bits = 13})};
+    }
+}
+
+}  // namespace
+
+std::vector<std::size_t> values_to_try(const Shape& shape, std::size_t most_terms,
+                                       std::size_t most_values) {
+    constexpr std::size_t fewest_values = 8;
+    return signature::probes_in({0, shape.outputs()},
+                                std::clamp(most_terms / shape.k, fewest_values, most_values));
+}
+
+std::optional<Narrowing> narrowing_shown(ThreadPool& pool, const Operands<double>& operands,
+                                         const Array& result, Dtype arithmetic) {
+    const std::vector<std::size_t> indexes = usual_values_to_try(operands.shape);
+    const auto misfit = [&](Narrowing narrow) {
+        std::vector<noise::Residual> residuals(indexes.size());
+        pool.for_each(indexes.size(), [&](std::size_t i) {
+            const double value = with_operands(narrow)(terms_of(operands, indexes[i]));
+            residuals[i] = {
+                .index = indexes[i], .value = value, .error = result.at(indexes[i]) - value};
+        });
+        // A wrong factor is not to hide which operands it was applied to.
+        const noise::Estimate factor = noise::common_factor(residuals, operands.shape.n);
+        return noise::level_of(residuals, std::isfinite(factor.standard_error) ? factor.value : 0);
+    };
+    if (format_of(arithmetic).is_integer() ||
+        format_of(arithmetic).fraction_bits >= format_of(Dtype::fp32).fraction_bits) {
+        return std::nullopt;
+    }
+    constexpr double better_by = 4;
+    const double as_given = misfit({Dtype::fp64});
+    for (const Narrowing narrow : {Narrowing{arithmetic}, Narrowing{arithmetic, true}}) {
+        if (better_by * misfit(narrow) < as_given) {
+            return narrow;
+        }
+    }
+    return std::nullopt;
+}
+
+ErrorRange errors_of(ThreadPool& pool, const ExactProduct& product, const Method& method) {
+    std::vector<noise::Residual> residuals;
+    for (const std::size_t i : usual_values_to_try(product.operands.shape)) {
+        if (std::isnormal(product.sum_size(i))) {
+            residuals.push_back(
+                {.index = i, .value = product.value[i], .noise = product.sum_size(i)});
+        }
+    }
+    pool.for_each(residuals.size(), [&](std::size_t i) {
+        const double error =
+            method(terms_of(product.operands, residuals[i].index)) - residuals[i].value;
+        residuals[i].error = std::isfinite(error) ? error : 0;
+    });
+    return {.level = noise::level_of(residuals),
+            .worst = noise::quantile_of_sizes(residuals, 1),
+            .factor = noise::common_factor(residuals, product.operands.shape.n).value};
+}
+
+RightErrors right_errors(ThreadPool& pool, const ExactProduct& product, Dtype arithmetic,
+                         const noise::Estimate& factor) {
+    // A few values may be lucky in every method, so these start from a random walk of k roundings.
+    const double walk =
+        format_of(arithmetic == Dtype::fp64 ? Dtype::fp64 : Dtype::fp32).unit_roundoff() *
+        std::sqrt(static_cast<double>(product.operands.shape.k) + 8);
+    RightErrors right{.level = walk / 4, .worst = walk};
+    const auto admit = [&](const Method& method, const ErrorRange& errors) {
+        right.methods.push_back(method);
+        right.level = std::max(right.level, errors.level);
+        right.worst = std::max(right.worst, errors.worst);
+        right.growth = std::max(right.growth, errors.factor);
+        right.shrinkage = std::max(right.shrinkage, -errors.factor);
+    };
+    for (const Method& method : usual_methods(arithmetic)) {
+        admit(method, errors_of(pool, product, method));
+    }
+    for (const Method& method : truncating_methods(arithmetic)) {
+        const ErrorRange errors = errors_of(pool, product, method);
+        if (factor.value > -0.5 &&
+            factor.value - (3 * factor.standard_error) <= errors.factor / 8) {
+            admit(method, errors);
+        }
+    }
+    return right;
+}
+
+}  // namespace gpudiag::matmul

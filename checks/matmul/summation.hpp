@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/matmul/product.hpp"
+
+/// The ways in which kernels add up the terms of one value, played through on the CPU to learn how
+/// large their errors are on a user's own data.
+namespace gpudiag::matmul {
+
+/// The factors of one value's terms, which may be narrowed before they are multiplied.
+struct Terms {
+    std::vector<double> a;
+    std::vector<double> b;
+
+    [[nodiscard]] std::vector<double> products() const;
+};
+
+Terms terms_of(const Operands<double>& operands, std::size_t index);
+
+/// Rounded once.
+double exact_sum(std::span<const double> terms);
+
+/// In `pieces` runs of terms, each in order, whose sums are then added. Every step rounds to
+/// `type`.
+double split_sum(std::span<const double> terms, std::size_t pieces, Dtype type);
+
+/// Blocks of terms are added exactly, and the running sum is rounded to `type` after each.
+double narrow_sum(std::span<const double> terms, std::size_t block, Dtype type);
+
+/// A tensor core adds a block of terms to its running sum at once. It aligns all of them to the
+/// largest, drops what lies more than `bits` below that, and truncates the sum.
+struct TensorCore {
+    std::size_t block = 0;
+    int bits = 0;
+    std::size_t promote_every = SIZE_MAX;  ///< After so many terms, the sum moves to an fp32 adder.
+};
+
+double truncating_sum(std::span<const double> terms, const TensorCore& core);
+
+}  // namespace gpudiag::matmul
