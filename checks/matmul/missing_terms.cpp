@@ -41,22 +41,28 @@ struct Moments {
     double vv = 0;
     std::vector<OfRun> runs;
 
+    /// What cancels in `misfit` leaves rounding noise up to this size behind.
+    [[nodiscard]] double resolution() const { return 1e-11 * ee; }
+
     /// Σ(e − sign · s − f · v)², for the best f from `least` to `most`.
     [[nodiscard]] double misfit(const OfRun& run, double sign, double least, double most) const {
         const double rest_rest = ee - (2 * sign * run.es) + (sign * sign * run.ss);
         const double rest_v = ev - (sign * run.vs);
         const double f = vv > 0 ? std::clamp(rest_v / vv, least, most) : 0;
-        // What cancels here leaves noise of its own size behind.
-        return std::max(rest_rest - (2 * f * rest_v) + (f * f * vv), 0.0) + (1e-15 * ee);
+        return std::max(rest_rest - (2 * f * rest_v) + (f * f * vv), resolution());
     }
 };
+
+std::vector<std::size_t> values_to_fit(const Shape& shape) {
+    return values_to_try(shape, std::size_t{1} << 24U, 4096);
+}
 
 Moments moments_of(const ExactProduct& product, const ProductNoise& noise,
                    std::span<const Range> runs) {
     const Shape& shape = product.operands.shape;
     Moments moments{.runs = std::vector<Moments::OfRun>(runs.size())};
     std::vector<double> before(shape.k + 1);
-    for (const std::size_t index : values_to_try(shape, std::size_t{1} << 24U, 4096)) {
+    for (const std::size_t index : values_to_fit(shape)) {
         const auto residual = noise.residual_at(index);
         if (!residual || product.magnitude[index] == 0) {
             continue;
@@ -78,6 +84,26 @@ Moments moments_of(const ExactProduct& product, const ProductNoise& noise,
         }
     }
     return moments;
+}
+
+/// Whether the errors follow the run's sums, beyond what both share with the values, even if a
+/// whole row or column counts as one observation. On all-positive data their errors are much alike.
+bool holds_across_lines(const ExactProduct& product, const ProductNoise& noise,
+                        const Moments& moments, const Moments::OfRun& of_run, Range run) {
+    std::vector<noise::Residual> rest;
+    for (const std::size_t index : values_to_fit(product.operands.shape)) {
+        if (const auto residual = noise.residual_at(index)) {
+            const std::vector<double> terms = terms_of(product.operands, index).products();
+            const double sum = exact_sum(std::span(terms).subspan(run.begin, run.size()));
+            rest.push_back({index, sum - (of_run.vs / moments.vv * residual->value),
+                            residual->error - (moments.ev / moments.vv * residual->value),
+                            residual->noise});
+        }
+    }
+    const noise::Estimate share = noise::common_factor(rest, product.operands.shape.n);
+    constexpr double sure_standard_errors = 6;
+    return std::fabs(share.value) > sure_standard_errors * share.standard_error &&
+           std::fabs(std::fabs(share.value) - 1) < 0.1 + (3 * share.standard_error);
 }
 
 noise::Objection describe(Range run, bool twice, std::size_t k) {
@@ -119,18 +145,19 @@ std::optional<noise::Objection> find_missing_terms(const ExactProduct& product,
         double misfit = HUGE_VAL;
         Range run;
         bool twice = false;
+        Moments::OfRun of_run;
     } best;
     for (std::size_t i = 0; i < runs.size(); ++i) {
         for (const bool twice : {false, true}) {
             // Of runs that fit alike, as all do on constant data, the first is the likeliest.
             if (const double left = misfit(moments.runs[i], twice ? 1 : -1);
                 left < best.misfit * (1 - 1e-9)) {
-                best = {left, runs[i], twice};
+                best = {left, runs[i], twice, moments.runs[i]};
             }
         }
     }
     const double of_rounding =
-        (limits.level.right * limits.level.right * moments.count) + (1e-14 * moments.ee);
+        (limits.level.right * limits.level.right * moments.count) + moments.resolution();
     if (!(best.misfit <= of_rounding)) {
         return std::nullopt;
     }
@@ -138,12 +165,15 @@ std::optional<noise::Objection> find_missing_terms(const ExactProduct& product,
     // The ratio of the likelihoods must make up for all the runs that were tried, and e^10 more.
     const double with_any_factor = moments.misfit({}, 0, -HUGE_VAL, HUGE_VAL);
     const double evidence = (moments.count - 1) / 2 * std::log(with_any_factor / best.misfit);
-    const bool beats_a_factor = evidence > std::log(2 * static_cast<double>(runs.size())) + 10;
+    const bool beats_a_factor =
+        evidence > std::log(2 * static_cast<double>(runs.size())) + 10 &&
+        (with_any_factor > 100 * best.misfit ||
+         holds_across_lines(product, noise, moments, best.of_run, best.run));
     // On constant data a tail is a factor too, and is named if it is short and starts at a tile.
-    const bool is_tail_of_constants = misfit({}, 0) > of_rounding &&
-                                      with_any_factor <= 1e-9 * moments.ee && moments.count >= 4 &&
-                                      !best.twice && best.run.end == k && 4 * best.run.size() < k &&
-                                      (best.run.begin % 8 == 0 || best.run.size() == 1);
+    const bool is_tail_of_constants =
+        misfit({}, 0) > of_rounding && with_any_factor <= moments.resolution() &&
+        moments.count >= 4 && !best.twice && best.run.end == k && 4 * best.run.size() < k &&
+        (best.run.begin % 8 == 0 || best.run.size() == 1);
     return beats_a_factor || is_tail_of_constants ? std::optional(describe(best.run, best.twice, k))
                                                   : std::nullopt;
 }

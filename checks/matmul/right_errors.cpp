@@ -52,6 +52,30 @@ std::vector<Method> truncating_methods(Dtype arithmetic) {
     }
 }
 
+struct ErrorRange {
+    double level = 0;
+    double worst = 0;
+    double factor = 0;
+};
+
+ErrorRange errors_of(ThreadPool& pool, const ExactProduct& product, const Method& method) {
+    std::vector<noise::Residual> residuals;
+    for (const std::size_t i : usual_values_to_try(product.operands.shape)) {
+        if (std::isnormal(product.sum_size(i))) {
+            residuals.push_back(
+                {.index = i, .value = product.value[i], .noise = product.sum_size(i)});
+        }
+    }
+    pool.for_each(residuals.size(), [&](std::size_t i) {
+        const double error =
+            method(terms_of(product.operands, residuals[i].index)) - residuals[i].value;
+        residuals[i].error = std::isfinite(error) ? error : 0;
+    });
+    return {.level = noise::level_of(residuals),
+            .worst = noise::quantile_of_sizes(residuals, 1),
+            .factor = noise::common_factor(residuals, product.operands.shape.n).value};
+}
+
 }  // namespace
 
 std::vector<std::size_t> values_to_try(const Shape& shape, std::size_t most_terms,
@@ -87,24 +111,6 @@ std::optional<Narrowing> narrowing_shown(ThreadPool& pool, const Operands<double
         }
     }
     return std::nullopt;
-}
-
-ErrorRange errors_of(ThreadPool& pool, const ExactProduct& product, const Method& method) {
-    std::vector<noise::Residual> residuals;
-    for (const std::size_t i : usual_values_to_try(product.operands.shape)) {
-        if (std::isnormal(product.sum_size(i))) {
-            residuals.push_back(
-                {.index = i, .value = product.value[i], .noise = product.sum_size(i)});
-        }
-    }
-    pool.for_each(residuals.size(), [&](std::size_t i) {
-        const double error =
-            method(terms_of(product.operands, residuals[i].index)) - residuals[i].value;
-        residuals[i].error = std::isfinite(error) ? error : 0;
-    });
-    return {.level = noise::level_of(residuals),
-            .worst = noise::quantile_of_sizes(residuals, 1),
-            .factor = noise::common_factor(residuals, product.operands.shape.n).value};
 }
 
 RightErrors right_errors(ThreadPool& pool, const ExactProduct& product, Dtype arithmetic,

@@ -21,20 +21,12 @@ std::optional<Narrowing> narrowing_shown(ThreadPool& pool, const Operands<double
 
 using Method = std::function<double(const Terms&)>;
 
-/// Errors over `ExactProduct::sum_size`.
-struct ErrorRange {
-    double level = 0;  ///< Their RMS.
-    double worst = 0;
-    double factor = 0;  ///< The f of error = f · value.
-};
-
-ErrorRange errors_of(ThreadPool& pool, const ExactProduct& product, const Method& method);
-
+/// The largest that any of the methods has.
 struct RightErrors {
     std::vector<Method> methods;
-    double level = 0;  ///< These are the largest that any of them has.
-    double worst = 0;
-    double growth = 0;
+    double level = 0;   ///< The RMS of the errors over `ExactProduct::sum_size`,
+    double worst = 0;   ///< and the largest of them.
+    double growth = 0;  ///< The f of error = f · value, or its negative.
     double shrinkage = 0;
 };
 

@@ -70,9 +70,13 @@ double split_sum(std::span<const double> terms, std::size_t pieces, Dtype type) 
     return sum_of(sums);
 }
 
-double narrow_sum(std::span<const double> terms, std::size_t block, Dtype type) {
+double narrow_sum(std::span<const double> terms, std::size_t block, Dtype type,
+                  bool rounds_blocks) {
     double sum = 0;
-    for_runs(terms, block, [&](auto run) { sum = round_to(type, sum + in_order<double>(run)); });
+    for_runs(terms, block, [&](auto run) {
+        const auto part = in_order<double>(run);
+        sum = round_to(type, sum + (rounds_blocks ? round_to(type, part) : part));
+    });
     return sum;
 }
 

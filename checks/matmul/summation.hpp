@@ -26,8 +26,9 @@ double exact_sum(std::span<const double> terms);
 /// `type`.
 double split_sum(std::span<const double> terms, std::size_t pieces, Dtype type);
 
-/// Blocks of terms are added exactly, and the running sum is rounded to `type` after each.
-double narrow_sum(std::span<const double> terms, std::size_t block, Dtype type);
+/// Blocks of terms are added exactly, and the running sum is rounded to `type` after each. So is
+/// each block's own sum, if it `rounds_blocks`.
+double narrow_sum(std::span<const double> terms, std::size_t block, Dtype type, bool rounds_blocks);
 
 /// A tensor core adds a block of terms to its running sum at once. It aligns all of them to the
 /// largest, drops what lies more than `bits` below that, and truncates the sum.

@@ -1,10 +1,8 @@
 #include "checks/matmul/user_files.hpp"
 
-#include <fmt/format.h>
-
 #include "checks/matmul/missing_terms.hpp"
+#include "checks/matmul/narrow_sums.hpp"
 #include "checks/matmul/request.hpp"
-#include "lib/base/text.hpp"
 #include "lib/harness/user_files.hpp"
 #include "lib/verify/matmul/scalar.hpp"
 #include "lib/verify/noise/precision.hpp"
@@ -12,16 +10,6 @@
 
 namespace gpudiag::matmul {
 namespace {
-
-bool holds_only(const Array& array, Dtype type) {
-    for (std::size_t i = 0; i < array.values(); ++i) {
-        if (const double value = array.at(i);
-            std::isfinite(value) && round_to(type, value) != value) {
-            return false;
-        }
-    }
-    return true;
-}
 
 /// The arithmetic that the user named, or else the coarsest that the files show.
 Dtype arithmetic_of(Context& context, const UserOperands& user, const Array& c) {
@@ -39,49 +27,15 @@ Dtype arithmetic_of(Context& context, const UserOperands& user, const Array& c) 
 }
 
 /// A product of narrow operands is often rounded to 16 bits, and then saved as fp32.
-Dtype output_of(Dtype arithmetic, const Array& c) {
+Dtype output_of(ThreadPool& pool, Dtype arithmetic, const Array& c) {
     for (const Dtype type : {Dtype::bf16, Dtype::fp16}) {
         const bool is_usual =
             arithmetic == type || (format_of(arithmetic).bytes == 1 && arithmetic != Dtype::int8);
-        if (is_usual && holds_only(c, type)) {
+        if (is_usual && noise::holds_only(pool, c, type)) {
             return coarser_of(c.type, type);
         }
     }
     return c.is_text && c.is_integer() && arithmetic == Dtype::fp32 ? arithmetic : c.type;
-}
-
-/// Whether most errors are as large as sums in the narrow type of the output make them.
-std::optional<Finding> narrow_sums(ThreadPool& pool, const ExactProduct& product, const Array& c,
-                                   Dtype output) {
-    if (output != Dtype::fp16 && output != Dtype::bf16) {
-        return std::nullopt;
-    }
-    const auto level_in_blocks_of = [&](std::size_t block) {
-        return errors_of(
-                   pool, product,
-                   [=](const Terms& terms) { return narrow_sum(terms.products(), block, output); })
-            .level;
-    };
-    std::vector<double> errors;
-    for (const std::size_t i : values_to_try(product.operands.shape, SIZE_MAX, 1024)) {
-        if (const double error = std::fabs(c.at(i) - product.value[i]) / product.sum_size(i);
-            std::isfinite(error)) {
-            errors.push_back(error);
-        }
-    }
-    const double usual = noise::quantile(errors, 0.5);
-    const double of_one_rounding = format_of(output).unit_roundoff() / 2;
-    if (usual < std::max(of_one_rounding, level_in_blocks_of(256) / 4) ||
-        usual > 1.5 * level_in_blocks_of(1) || noise::quantile(errors, 1) > 20 * usual) {
-        return std::nullopt;
-    }
-    return Finding{
-        .cause = Cause::reduced_precision,
-        .evidence = fmt::format("The errors are about {0} of the sums, all over, as they are when "
-                                "the running sums are kept in {1}.",
-                                percent(usual), name_of(output)),
-        .advice = fmt::format("keep the accumulator in fp32, and round to {} once, at the store",
-                              name_of(output))};
 }
 
 }  // namespace
@@ -92,7 +46,7 @@ Result verify_user_result(Context& context) {
     const Shape shape = shape_of(params);
     const Array c = read_product(context, params, user);
     const Dtype arithmetic = arithmetic_of(context, user, c);
-    const Dtype output = output_of(arithmetic, c);
+    const Dtype output = output_of(context.pool(), arithmetic, c);
     context.adopt(params.with("dtype", std::string(name_of(arithmetic))));
 
     context.stage("computing the product on the CPU");
@@ -130,7 +84,7 @@ Result verify_user_result(Context& context) {
         result.summary = missing->summary;
         result.findings = {missing->finding};
     } else if (result.has_finding(Cause::unknown)) {
-        result.findings = {narrow_sums(pool, product, c, output).value_or(result.findings.front())};
+        result.findings = {find_narrow_sums(pool, product, c).value_or(result.findings.front())};
     }
     return result;
 }

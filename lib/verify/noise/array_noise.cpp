@@ -21,7 +21,7 @@ bool is_narrow(const NumberFormat& format) {
 constexpr double worst_over_level = 14;
 
 /// A right kernel may be this much worse than a trusted one, which is often correctly rounded.
-constexpr double worse_than_trusted = 3;
+constexpr double worse_than_trusted = 4;
 
 /// The median of |x| for a normal x of level 1.
 constexpr double median_size = 0.674;
@@ -32,9 +32,13 @@ Limits limits_of(Dtype type, bool has_one_sign) {
     Limits limits{.yardstick = fmt::format("rounding in {}", name_of(type)),
                   .to_decide = std::string(info_of(Cause::inconclusive).advice)};
     if (is_narrow(format_of(type))) {
-        limits.level = {1.4, 6};
+        // Fused kernels stay below 0.8, and chains that round each step reach 1.7. Sums that are
+        // kept in the type begin at 1.2.
+        limits.level = {1.1, 3};
         // One constant or one shared sum that was rounded to the type gives a factor of up to u.
         limits.growth = limits.shrinkage = {std::min(0.1 * u, 0.002), std::min(0.9 * u, 0.003)};
+        // A tensor core's long sums of one sign come out up to 2^-12 too small.
+        limits.shrinkage.right = std::max(limits.shrinkage.right, has_one_sign ? 0x1p-12 : 0);
         limits.offset = {0.15, 1};
         return limits;
     }
@@ -47,17 +51,27 @@ Limits limits_of(Dtype type, bool has_one_sign) {
     return limits;
 }
 
+/// The part of the level that does not come from rounding the answer to the type, once.
+double inner_level(std::span<const Residual> residuals, Dtype type) {
+    std::vector<Residual> rounded(residuals.begin(), residuals.end());
+    std::ranges::for_each(rounded, [&](Residual& residual) {
+        residual.error = round_to(type, residual.value) - residual.value;
+    });
+    return std::sqrt(
+        std::max(0.0, std::pow(level_of(residuals), 2) - std::pow(level_of(rounded), 2)));
+}
+
 /// With an exact answer there is a yardstick, and so little room for doubt.
-Limits limits_beside(std::span<const Residual> trusted, std::size_t width, Dtype type,
-                     const std::string& name) {
-    Limits limits = limits_of(type, false);
+Limits limits_beside(Limits limits, std::span<const Residual> trusted, std::size_t width,
+                     Dtype type, const std::string& name) {
     const auto widen = [](Limit& limit, double of_trusted) {
         limit.right = std::max(limit.right, worse_than_trusted * std::fabs(of_trusted));
         limit.wrong = std::max(limit.wrong, limit.right);
     };
     const double factor = common_factor(trusted, width).value;
-    limits.level.right = is_narrow(format_of(type)) ? 1.2 : limits.level.right;
-    widen(limits.level, level_of(trusted));
+    // Three times the level of one rounding is allowed however good the trusted result is.
+    const double least_level = is_narrow(format_of(type)) ? 1 : limits.level.right;
+    limits.level.right = std::hypot(least_level, worse_than_trusted * inner_level(trusted, type));
     widen(limits.growth, factor);
     widen(limits.shrinkage, factor);
     widen(limits.offset, common_offset(trusted, width).value);
@@ -168,7 +182,7 @@ ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precisi
     if (arrays.trusted != nullptr) {
         const std::vector<Residual> trusted =
             residuals_of(reference, *arrays.trusted, noise.scale, type);
-        limits = limits_beside(trusted, width, type, arrays.trusted->name);
+        limits = limits_beside(limits, trusted, width, type, arrays.trusted->name);
         trusted_level = worse_than_trusted * quantile_of_sizes(trusted, 0.999) / worst_over_level;
         const double u = format_of(type).unit_roundoff();
         const double off = u * quantile_of_sizes(trusted, 0.75);
@@ -179,7 +193,7 @@ ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precisi
                             shown_name(reference.name)),
                 "check that both were computed from the same inputs");
         }
-    } else if (!narrow && usual_level(residuals) > limits.level.right) {
+    } else if (!narrow && level_of(residuals) > limits.level.right / 2) {
         const Estimate factor = common_factor(residuals, width);
         const bool is_scaled = level_of(residuals, factor.value) <= limits.level.right;
         if (const auto peak =

@@ -68,7 +68,7 @@ std::optional<Objection> of_factor(std::span<const Residual> residuals, const Es
         std::fabs(factor.value), *limit, limits,
         fmt::format("the values are {} times the right ones", times),
         finding_of(if_it_explains(Cause::scaled, level_of(residuals, factor.value), limits),
-                   fmt::format("No one value shows it, but together they are {} times the right "
+                   fmt::format("Taken together, the values are {} times the right "
                                "ones, and rounding errs to both sides.",
                                times)));
 }
@@ -90,7 +90,7 @@ std::optional<Objection> of_offset(std::span<const Residual> residuals, std::siz
         fmt::format("{} too {}", brief(std::fabs(mean)), offset.value > 0 ? "high" : "low");
     return object_to(std::fabs(offset.value), *limit, limits, "the values are on average " + too,
                      finding_of(if_it_explains(Cause::shifted, level_of(rest), limits),
-                                fmt::format("No one value shows it, but on average they are {}, "
+                                fmt::format("On average the values are {}, "
                                             "and rounding errs to both sides.",
                                             too)));
 }

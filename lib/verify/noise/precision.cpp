@@ -58,8 +58,8 @@ bool shows_rounding(const std::set<double>& sample, Dtype type) {
 
 /// Whole numbers in text may be floats that are too large to have a fraction.
 Dtype type_behind_whole_text(ThreadPool& pool, const Array& expected, const Array& actual) {
-    const auto is_float = [](double value) { return round_to(Dtype::fp32, value) == value; };
-    const bool are_large_floats = holds_for_all(pool, {&expected, &actual}, is_float) &&
+    const bool are_large_floats = holds_only(pool, expected, Dtype::fp32) &&
+                                  holds_only(pool, actual, Dtype::fp32) &&
                                   !holds_for_all(pool, {&expected}, [](double value) {
                                       return std::fabs(value) <= largest_exact_integer(Dtype::fp32);
                                   });
@@ -99,6 +99,11 @@ Dtype type_shown_by(ThreadPool& pool, Arrays arrays) {
         }
     }
     return stored;
+}
+
+bool holds_only(ThreadPool& pool, const Array& array, Dtype type) {
+    return holds_for_all(pool, {&array},
+                         [type](double value) { return round_to(type, value) == value; });
 }
 
 Precision precision_of(ThreadPool& pool, const Array& expected, const Array& actual,

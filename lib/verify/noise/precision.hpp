@@ -15,6 +15,9 @@ namespace gpudiag::noise {
 /// fractions belong to every type, and show nothing.
 Dtype type_shown_by(ThreadPool& pool, std::initializer_list<const Array*> arrays);
 
+/// Whether every finite value is a number of the type.
+bool holds_only(ThreadPool& pool, const Array& array, Dtype type);
+
 struct Precision {
     Dtype type = Dtype::fp32;
     /// Values up to this magnitude are whole numbers that the type holds exactly, such as counts.
