@@ -19,7 +19,8 @@ struct Accumulator {
 std::vector<Accumulator> accumulators_to_try(std::size_t k) {
     std::vector<Accumulator> all;
     for (const Dtype type : {Dtype::fp16, Dtype::bf16}) {
-        for (std::size_t block = 1; block < k && block <= 1024; block *= 2) {
+        // A few pieces that are joined in the type are only a split of k.
+        for (std::size_t block = 1; 4 * block < k && block <= 1024; block *= 2) {
             all.insert(all.end(), {{type, block, false}, {type, block, true}});
         }
     }
@@ -28,8 +29,8 @@ std::vector<Accumulator> accumulators_to_try(std::size_t k) {
 
 }  // namespace
 
-std::optional<Finding> find_narrow_sums(ThreadPool& pool, const ExactProduct& product,
-                                        const Array& result) {
+std::optional<noise::Objection> find_narrow_sums(ThreadPool& pool, const ExactProduct& product,
+                                                 const Array& result) {
     const Shape& shape = product.operands.shape;
     const std::vector<Accumulator> tried = accumulators_to_try(shape.k);
     const std::vector<std::size_t> indexes = values_to_try(shape, std::size_t{1} << 19U, 64);
@@ -56,13 +57,15 @@ std::optional<Finding> find_narrow_sums(ThreadPool& pool, const ExactProduct& pr
         return std::nullopt;
     }
     const Accumulator& found = tried[best - left.begin()];
-    return Finding{
-        .cause = Cause::reduced_precision,
-        .evidence = fmt::format("The values fit running sums that are rounded to {} after every {} "
-                                "far better than they fit the right ones.",
-                                name_of(found.type),
-                                found.block == 1 ? "term" : count_of(found.block, "term")),
-        .advice = "keep the accumulator in fp32, and round once, at the store"};
+    return noise::Objection{
+        .summary = fmt::format("the sums were kept in {}", name_of(found.type)),
+        .finding = {
+            .cause = Cause::reduced_precision,
+            .evidence = fmt::format(
+                "The values fit running sums that are rounded to {} after every {} "
+                "far better than they fit the right ones.",
+                name_of(found.type), found.block == 1 ? "term" : count_of(found.block, "term")),
+            .advice = "keep the accumulator in fp32, and round once, at the store"}};
 }
 
 }  // namespace gpudiag::matmul

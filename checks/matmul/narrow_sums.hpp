@@ -3,12 +3,12 @@
 #include <optional>
 
 #include "checks/matmul/exact_product.hpp"
-#include "lib/record/result.hpp"
+#include "lib/verify/noise/assessment.hpp"
 
 namespace gpudiag::matmul {
 
 /// `reduced-precision`, if sums that are kept in fp16 or bf16 make most of the result's errors.
-std::optional<Finding> find_narrow_sums(ThreadPool& pool, const ExactProduct& product,
-                                        const Array& result);
+std::optional<noise::Objection> find_narrow_sums(ThreadPool& pool, const ExactProduct& product,
+                                                 const Array& result);
 
 }  // namespace gpudiag::matmul

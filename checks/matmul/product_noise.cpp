@@ -188,7 +188,7 @@ noise::Limits ProductNoise::limits() const {
         return noise::Limit{limit, limit};
     };
     return {
-        .level = {2.5, 2.5},
+        .level = {2, 2},
         .growth = factor_limit(right_.growth),
         .shrinkage = factor_limit(right_.shrinkage),
         .offset = {2, 2},

@@ -76,15 +76,21 @@ Result verify_user_result(Context& context) {
     };
     observed.pool = &pool;
     add_alternatives(observed, product.operands, coarser_of(arithmetic, output));
-    Result result = verdict_on(c, observed, "the tolerance", noise.assess());
+    const noise::Assessment assessment = noise.assess();
+    Result result = verdict_on(c, observed, "the tolerance", assessment);
 
-    if (const auto missing =
-            evidence.max_error > 0 ? find_missing_terms(product, noise) : std::nullopt) {
+    // A slip that is played through shows even where its errors are hardly larger than rounding's.
+    std::optional<noise::Objection> slip =
+        evidence.max_error > 0 ? find_missing_terms(product, noise) : std::nullopt;
+    constexpr double level_of_right_products = 1.3;
+    if (!slip && (result.has_finding(Cause::unknown) ||
+                  (result.is_right() && assessment.level > level_of_right_products))) {
+        slip = find_narrow_sums(pool, product, c);
+    }
+    if (slip) {
         result.verdict = Verdict::fail;
-        result.summary = missing->summary;
-        result.findings = {missing->finding};
-    } else if (result.has_finding(Cause::unknown)) {
-        result.findings = {find_narrow_sums(pool, product, c).value_or(result.findings.front())};
+        result.summary = slip->summary;
+        result.findings = {slip->finding};
     }
     return result;
 }

@@ -98,9 +98,9 @@ Result verify_by_noise(ThreadPool& pool, const noise::Compared& arrays,
     // A tolerance that was widened for errors that may be no rounding would hide their pattern.
     if (noise.assessment.objection && noise.fitted.of_scale > noise.plain.of_scale) {
         Result strict = verify_within(noise.plain);
-        if (strict.verdict == Verdict::fail &&
-            (noise.assessment.objection->verdict == Verdict::fail ||
-             strict.findings.front().suspect == Suspect::program)) {
+        const bool is_systematic =
+            strict.has_finding(Cause::scaled) || strict.has_finding(Cause::shifted);
+        if (is_systematic || noise.assessment.objection->verdict == Verdict::fail) {
             return strict;
         }
     }
