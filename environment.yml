@@ -14,9 +14,11 @@ dependencies:
   - jsonschema
   - cli11
   - fmt
+  - libzip
   - nanoflann
   - nlohmann_json
   - openblas
+  - rapidjson
   - cuda-version =12.9
   - cuda-nvcc
   - cuda-cudart-static

@@ -21,8 +21,16 @@ endif()
 # conda's compiler writes its own folder into every program.
 install(CODE [[file(RPATH_REMOVE FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/gpudiag")]])
 
-# The licences of what is linked in, as they came with the very versions.
-foreach(package cli11 cuda-cudart-static_linux-64 fmt nanoflann nlohmann_json openblas)
+# conda-forge has libzip only as a shared library. The program loads it from here when it reads an
+# archive, and each of these looks for the others in its own folder.
+foreach(name libzip.so.5 libz.so.1 libbz2.so.1.0 libcrypto.so.3)
+  file(REAL_PATH $ENV{CONDA_PREFIX}/lib/${name} library)
+  install(FILES ${library} RENAME ${name} DESTINATION lib/gpudiag)
+endforeach()
+
+# The licences of what is linked in or shipped, as they came with the very versions.
+foreach(package bzip2 cli11 cuda-cudart-static_linux-64 fmt libzip libzlib nanoflann nlohmann_json
+    openblas openssl rapidjson)
   file(GLOB record_file $ENV{CONDA_PREFIX}/conda-meta/${package}-[0-9]*.json)
   file(READ "${record_file}" record)
   string(JSON folder GET "${record}" extracted_package_dir)

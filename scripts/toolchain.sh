@@ -9,7 +9,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 2
 build_dir=${GPUDIAG_BUILD_DIR:-build}
 conda_prefix=$PWD/.deps/conda
 packages=(g++ cmake ninja-build catch2 libcli11-dev libfmt-dev liblapacke-dev libnanoflann-dev
-    libopenblas-dev nlohmann-json3-dev python3-jsonschema)
+    libopenblas-dev libzip-dev nlohmann-json3-dev python3-jsonschema rapidjson-dev)
 
 # Lets ccache, where CMAKE_CXX_COMPILER_LAUNCHER names it, share objects between checkouts.
 export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=pch_defines,time_macros

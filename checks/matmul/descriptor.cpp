@@ -22,8 +22,10 @@ std::vector<Parameter> parameters() {
         count_parameter("m", "", "Rows of A and C").defaulting_to("n"),
         count_parameter("k", "", "Columns of A, and rows of B").defaulting_to("n"),
         count_parameter("batch", "1", "How many products"),
-        flag_parameter("transpose-a", "Store A by columns"),
-        flag_parameter("transpose-b", "Store B by columns"),
+        flag_parameter("transpose-a",
+                       "Store A by columns; with --result, the file holds A transposed"),
+        flag_parameter("transpose-b",
+                       "Store B by columns; with --result, the same for B, as in x @ W.T"),
         choice_parameter("impl", {"all", "kernel", "cublas"},
                          "gpudiag's own kernel, cuBLAS, or both"),
         dtype_parameter(dtypes, "The operands' type; the kernel has fp32 and fp64"),
@@ -51,7 +53,7 @@ void validate(const Params& params) {
     params.needs("b", "a");
     params.needs("result", "a");
     params.excludes("a", {"data"});
-    params.excludes("result", {"impl", "reference", "transpose-a", "transpose-b"});
+    params.excludes("result", {"impl", "reference"});
     if (params.given("result") && params.text("dtype") == "all") {
         throw UsageError("--dtype: a result was computed in one type, not in all");
     }

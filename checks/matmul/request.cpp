@@ -22,12 +22,14 @@ double output_values(const Shape& shape) {
 }  // namespace
 
 Shape shape_of(const Params& params) {
+    // With --result the flags describe the files, which are transposed as they are read.
+    const bool stores_operands = !params.given("result");
     return {.m = params.count("m"),
             .n = params.count("n"),
             .k = params.count("k"),
             .batch = params.count("batch"),
-            .transpose_a = params.flag("transpose-a"),
-            .transpose_b = params.flag("transpose-b")};
+            .transpose_a = stores_operands && params.flag("transpose-a"),
+            .transpose_b = stores_operands && params.flag("transpose-b")};
 }
 
 Request request_of(const Params& params, std::size_t threads) {

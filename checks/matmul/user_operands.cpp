@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "checks/matmul/operand_shapes.hpp"
 #include "checks/matmul/request.hpp"
 #include "lib/base/text.hpp"
 #include "lib/harness/user_files.hpp"
@@ -11,27 +12,87 @@
 namespace gpudiag::matmul {
 namespace {
 
-std::size_t rows_of(const Array& array) { return array.shape[array.shape.size() - 2]; }
-std::size_t batch_of(const Array& array) {
-    return array.shape.size() == 3 ? array.shape.front() : 1;
-}
+/// Up to this size a B that a whole batch shares is repeated, which keeps the user's m and batch.
+constexpr std::size_t most_repeated_values = std::size_t{1} << 22U;
 
 /// A size as the options have it: --m and --k follow --n.
 std::size_t stated(const Params& params, const std::string& name) {
     return params.given(name) || params.given("n") ? params.count(name) : 0;
 }
 
-Array read_operand(Context& context, const std::string& name, const ReadHints& hints) {
+/// A flat array is cut into matrices of the sizes that are known; 0 is unknown.
+void unflatten(Context& context, Array& array, std::size_t rows, std::size_t cols) {
+    const std::size_t batch = context.params().count("batch");
+    const std::size_t each =
+        array.size() == size_of({rows, cols}) ? array.size() : array.size() / batch;
+    if (array.shape.size() == 1 && (rows > 0 || cols > 0)) {
+        const Dimensions shape =
+            dimensions(each == array.size() ? 1 : batch, rows > 0 ? rows : each / cols,
+                       cols > 0 ? cols : each / rows);
+        take_hinted_shape(array, with_order_and_memory(context, {.shape = shape}));
+    }
+}
+
+/// The operand as it is multiplied, for which `rows` and `cols` are hints. A vector stays a list.
+Array read_operand(Context& context, const std::string& name, std::size_t rows, std::size_t cols) {
+    const Params& params = context.params();
+    const bool is_transposed = params.given("result") && params.flag("transpose-" + name);
+    if (is_transposed) {
+        std::swap(rows, cols);
+    }
+    const ReadHints hints = with_order_and_memory(context, matrix_hints(params, rows, cols));
     Array array = read_parameter(context, name, hints);
     require_real(array);
-    if (array.is_raw && !context.params().given("n")) {
+    if (array.is_raw && !params.given("n")) {
         refuse_file(array.name, "it is raw binary, which does not say how large it is",
                     "give --n, and --m and --k if they differ from it");
     }
-    if (array.shape.size() != 3) {
-        require_matrix(array);
+    if (array.is_text && array.shape.size() == 2 && std::ranges::min(array.shape) == 1 &&
+        array.shape != hints.shape) {
+        array.shape = {array.size()};
+    }
+    take_hinted_shape(array, hints);
+    if (params.given("m") || params.given("n") || params.given("k")) {
+        unflatten(context, array, rows, cols);
+    }
+    if (is_transposed && array.shape.size() > 1) {
+        transpose(array, hints);
     }
     return array;
+}
+
+/// As in NumPy, a list is a row of A and a column of B, unless only the other way fits.
+void orient_lists(Array& a, Array& b) {
+    if (b.shape.size() == 1) {
+        const bool is_row = a.shape.size() > 1 && a.shape.back() == 1;
+        b.shape.insert(is_row ? b.shape.begin() : b.shape.end(), 1);
+    }
+    if (a.shape.size() == 1) {
+        a.shape.insert(rows_of(b) == 1 ? a.shape.end() : a.shape.begin(), 1);
+    }
+}
+
+[[noreturn]] void refuse_shapes(const Params& params, const UserOperands& user) {
+    const auto described = [&](const Array& array, const char* flag) {
+        return shape_text(array.shape) +
+               (params.given("result") && params.flag(flag) ? " when transposed" : "");
+    };
+    std::string advice =
+        "B needs a row for each column of A: check the order of the files, and whether one is "
+        "transposed";
+    if (user.a.shape.back() == rows_of(user.b)) {
+        advice = "each size before the last two must be the same in both, or 1";
+    } else if (user.b.size() == rows_of(user.b)) {
+        advice = "if the arrays are flat, give --m, --n and --k";
+    } else if (params.given("result") && user.a.shape.back() == user.b.shape.back()) {
+        advice = params.flag("transpose-b") ? "leave out --transpose-b"
+                                            : "give --transpose-b if the product is A @ B.T";
+    }
+    refuse_file(user.b.name,
+                fmt::format("it is {}, and cannot be multiplied with {}, which is {}",
+                            described(user.b, "transpose-b"), shown_name(user.a.name),
+                            described(user.a, "transpose-a")),
+                advice);
 }
 
 double largest_in(const Array& array) {
@@ -68,33 +129,45 @@ ReadHints matrix_hints(const Params& params, std::size_t rows, std::size_t cols)
 
 UserOperands read_operands(Context& context) {
     const Params& params = context.params();
-    const ReadHints for_b = matrix_hints(params, stated(params, "k"), stated(params, "n"));
-    UserOperands user{.b = read_operand(context, "b", for_b)};
-    user.a = read_operand(context, "a", matrix_hints(params, stated(params, "m"), rows_of(user.b)));
-    if (user.a.shape.size() == 2 && user.a.shape.back() == 1 && user.a.size() == rows_of(user.b)) {
-        user.a.shape = {1, user.a.size()};  // A list that is one row.
+    UserOperands user{.b = read_operand(context, "b", stated(params, "k"), stated(params, "n"))};
+    user.a = read_operand(context, "a", stated(params, "m"),
+                          user.b.shape.size() > 1 ? rows_of(user.b) : 0);
+    orient_lists(user.a, user.b);
+    auto batch = common_batch(user.a, user.b);
+    if (user.a.shape.back() != rows_of(user.b) || !batch) {
+        refuse_shapes(params, user);
     }
-    if (user.a.shape.back() != rows_of(user.b) || batch_of(user.a) != batch_of(user.b)) {
-        refuse_file(
-            user.b.name,
-            fmt::format("it is {}, and cannot be multiplied with {}, which is {}",
-                        shape_text(user.b.shape), shown_name(user.a.name),
-                        shape_text(user.a.shape)),
-            "B needs a row for each column of A: check the order of the files, and whether one is "
-            "transposed");
+    user.product_shape = *batch;
+    user.product_shape.insert(user.product_shape.end(), {rows_of(user.a), user.b.shape.back()});
+
+    // A batch times one matrix is also one tall matrix times it.
+    const std::size_t all_rows = user.a.size() / user.a.shape.back();
+    if (size_of(batch_of(user.b)) == 1 &&
+        size_of({size_of(*batch), user.b.size()}) > most_repeated_values &&
+        !params.given("batch") && (!params.given("m") || params.count("m") == all_rows)) {
+        user.a.shape = {all_rows, user.a.shape.back()};
+        user.b.shape = {rows_of(user.b), user.b.shape.back()};
+        batch->clear();
     }
+    broadcast(user.a, *batch, with_order_and_memory(context));
+    broadcast(user.b, *batch, with_order_and_memory(context));
     return user;
 }
 
 Array read_product(Context& context, const Params& params, const UserOperands& user) {
     const Shape shape = shape_of(params);
-    ReadHints hints = matrix_hints(params, shape.m, shape.n);
-    if (hints.type && format_of(*hints.type).bytes == 1) {
+    ReadHints hints = with_order_and_memory(context, matrix_hints(params, shape.m, shape.n));
+    if (hints.type && format_of(*hints.type).bytes == 1 &&
+        !describes_itself(context.files(), params.text("result"))) {
         hints.type = hints.type == Dtype::int8 ? Dtype::int32 : Dtype::fp32;
     }
     Array c = read_parameter(context, "result", hints);
     require_real(c);
-    require_shape(c, dimensions(shape.batch, shape.m, shape.n), "the product is");
+    take_hinted_shape(c, hints);
+    if (c.shape != hints.shape) {
+        require_shape(c, user.product_shape, "the product is");
+        c.shape = hints.shape;
+    }
     if (std::max({shape.m, shape.n, shape.k}) > INT32_MAX) {
         refuse_file(user.a.name, "a dimension is past 2^31", "judge a part of the product");
     }
@@ -105,7 +178,7 @@ Params UserOperands::sized(const Params& params) const {
     Params known = with_size(params, "n", b.shape.back(), b);
     known = with_size(known, "m", rows_of(a), a);
     known = with_size(known, "k", a.shape.back(), a);
-    return with_size(known, "batch", batch_of(a), a);
+    return with_size(known, "batch", size_of(batch_of(a)), a);
 }
 
 template <class V>

@@ -6,10 +6,12 @@
 
 namespace gpudiag::matmul {
 
-/// A and B from the user's files: matrices, or batches of as many.
+/// A and B from the user's files, transposed and broadcast: row-major matrices, or batches of as
+/// many.
 struct UserOperands {
     Array a;
     Array b;
+    Dimensions product_shape;  ///< With every dimension of the batch that the files have.
 
     /// The parameters with the sizes that the files have.
     [[nodiscard]] Params sized(const Params& params) const;

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lib/arrays/bad_input.hpp"
+#include "lib/arrays/stored_values.hpp"
 #include "lib/base/text.hpp"
 
 namespace gpudiag {
@@ -36,15 +36,6 @@ void look_up(const char* from, std::span<double> into) {
         std::memcpy(&bits, from + (i * sizeof bits), sizeof bits);
         into[i] = table[bits];
     }
-}
-
-/// Where the element that is number `index` by rows lies when stored by columns.
-std::size_t index_by_columns(const Dimensions& shape, std::size_t index) {
-    std::size_t stored = 0;
-    for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
-        stored = (stored * shape[axis]) + (index % shape[axis]);
-    }
-    return stored;
 }
 
 }  // namespace
@@ -107,18 +98,9 @@ void take_values(Array& array, const Bytes& stored, const Storage& storage,
         array.bytes = stored;
         return;
     }
-    require_memory(array.name, stored.view.size(), hints);
-    const auto copy = std::make_shared<std::string>(stored.view.size(), '\0');
-    const std::size_t width = format_of(storage.type).bytes;
-    const std::size_t element = array.is_complex ? 2 * width : width;
-    for (std::size_t i = 0; i < copy->size() / element; ++i) {
-        const std::size_t from = storage.column_major ? index_by_columns(array.shape, i) : i;
-        stored.view.copy(&(*copy)[i * element], element, from * element);
-    }
-    for (auto value = copy->begin(); storage.swapped && value != copy->end(); value += width) {
-        std::reverse(value, value + width);
-    }
-    array.bytes = {.view = *copy, .owner = copy};
+    const StridedLayout layout = storage.column_major ? StridedLayout::by_columns(array.shape)
+                                                      : StridedLayout::by_rows(array.shape);
+    array.bytes = copy_of(array, stored.view, layout, storage.swapped, hints).bytes;
 }
 
 Dimensions shape_for(const std::string& name, std::size_t count, const ReadHints& hints) {

@@ -62,6 +62,9 @@ Array read_member(const ArrayPath& path, const std::vector<Member>& members) {
     if (members.empty()) {
         refuse_file(path.file, "it holds no array", "check what was saved");
     }
+    if (members.size() > most_members) {
+        refuse_many_members(path.file);
+    }
     if (!path.member) {
         if (members.size() > 1) {
             refuse_choice(path, members);
@@ -78,6 +81,18 @@ Array read_member(const ArrayPath& path, const std::vector<Member>& members) {
                     "save each under a name of its own");
     }
     return std::ranges::find(members, *path.member, &Member::name)->read();
+}
+
+void require_no_member(const ArrayPath& path) {
+    if (path.member) {
+        refuse_file(path.file, "it holds one array, which has no name",
+                    fmt::format("leave out :{:.80}", *path.member));
+    }
+}
+
+void refuse_many_members(const std::string& name) {
+    refuse_file(name, "it is past the limit of " + count_of(most_members, "array"),
+                "save the arrays to compare in a file of their own");
 }
 
 }  // namespace gpudiag

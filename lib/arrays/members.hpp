@@ -34,4 +34,9 @@ struct Member {
 /// that lists them.
 Array read_member(const ArrayPath& path, const std::vector<Member>& members);
 
+/// For a file with one array that has no name: throws an `Error` if the path gives one.
+void require_no_member(const ArrayPath& path);
+
+[[noreturn]] void refuse_many_members(const std::string& name);
+
 }  // namespace gpudiag

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "lib/arrays/binary_layout.hpp"
+#include "lib/arrays/stored_values.hpp"
 #include "lib/base/text.hpp"
 
 namespace gpudiag {
@@ -73,18 +73,16 @@ private:
 /// NumPy has no names for the types of ml_dtypes. It writes V2 for bfloat16, f1 for float8_e5m2,
 /// and V1 for every other kind of fp8.
 Dtype unnamed_type(const std::string& name, std::string_view code, const ReadHints& hints) {
-    const Dtype usual = code == "V2" ? Dtype::bf16 : code == "V1" ? Dtype::fp8 : Dtype::fp8_e5m2;
-    const bool fits = hints.type && !hints.is_complex &&
-                      format_of(*hints.type).bytes == format_of(usual).bytes &&
-                      (code.starts_with('V') || hints.type == usual);
-    if (!fits) {
+    const Dtype usual = code == "V2" ? Dtype::bf16 : Dtype::fp8;
+    if (!hints.type || format_of(*hints.type).bytes != format_of(usual).bytes) {
         refuse_file(name,
                     fmt::format("its type is only given as '{}', which is how NumPy saves the {} "
                                 "of ml_dtypes and JAX",
                                 code, code == "V2" ? "bfloat16" : "8-bit floats"),
-                    fmt::format("give --dtype {} if that is what it holds", name_of(usual)));
+                    fmt::format("give --dtype {} if that is what it holds",
+                                name_of(code == "f1" ? Dtype::fp8_e5m2 : usual)));
     }
-    return *hints.type;
+    return code == "f1" ? Dtype::fp8_e5m2 : *hints.type;
 }
 
 ElementType element_of(const std::string& name, std::string_view code, const ReadHints& hints) {
@@ -116,7 +114,9 @@ Array parse_npy(const std::string& name, const Bytes& file, const ReadHints& hin
         }
         return std::exchange(rest, rest.substr(count)).substr(0, count);
     };
-    take(npy_magic.size());
+    if (take(npy_magic.size()) != npy_magic) {
+        refuse_file(name, "it does not start as a .npy file does", save_again);
+    }
     const std::uint64_t version = little_endian(take(2).substr(0, 1));
     if (version < 1 || version > 3) {
         refuse_file(

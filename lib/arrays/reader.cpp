@@ -7,7 +7,11 @@
 #include "lib/arrays/bad_input.hpp"
 #include "lib/arrays/npy_reader.hpp"
 #include "lib/arrays/safetensors_reader.hpp"
-#include "lib/arrays/text_reader.hpp"
+#include "lib/arrays/stored_values.hpp"
+#include "lib/arrays/text/encoding.hpp"
+#include "lib/arrays/text/reader.hpp"
+#include "lib/arrays/torch/reader.hpp"
+#include "lib/arrays/zip_archive.hpp"
 #include "lib/base/text.hpp"
 
 namespace gpudiag {
@@ -17,23 +21,21 @@ namespace {
 void refuse_other_formats(const std::string& name, std::string_view content) {
     using namespace std::string_view_literals;
     constexpr const char* save_npy = "save one array with numpy.save";
-    constexpr const char* save_utf8 = "save it as UTF-8";
+    constexpr const char* save_data = "save the array with numpy.save or torch.save";
     struct Format {
         std::string_view start;
         const char* what;
         const char* advice;
     };
     constexpr auto formats = std::to_array<Format>({
-        {"PK\x03\x04"sv, "a zip archive, such as .npz, .pt or .xlsx", save_npy},
+        {"PK\x05\x06"sv, "a zip archive with nothing in it", "check what was saved"},
         {"\x89HDF"sv, "an HDF5 file", save_npy},
         {"MATLAB "sv, "a .mat file", "save it with writematrix"},
         {"\x1f\x8b"sv, "compressed with gzip", "unpack it first"},
-        {"\x80\x02"sv, "a pickle, which gpudiag never loads", save_npy},
-        {"\x80\x03"sv, "a pickle, which gpudiag never loads", save_npy},
-        {"\x80\x04"sv, "a pickle, which gpudiag never loads", save_npy},
-        {"\x80\x05"sv, "a pickle, which gpudiag never loads", save_npy},
-        {"\xff\xfe"sv, "UTF-16 text", save_utf8},
-        {"\xfe\xff"sv, "UTF-16 text", save_utf8},
+        {"\x80\x02"sv, "a pickle, which gpudiag never loads", save_data},
+        {"\x80\x03"sv, "a pickle, which gpudiag never loads", save_data},
+        {"\x80\x04"sv, "a pickle, which gpudiag never loads", save_data},
+        {"\x80\x05"sv, "a pickle, which gpudiag never loads", save_data},
     });
     for (const auto& [start, what, advice] : formats) {
         if (content.starts_with(start)) {
@@ -48,7 +50,9 @@ bool is_binary(std::string_view content) {
     });
 }
 
-Array parse_raw(const std::string& name, const Bytes& file, const ReadHints& hints) {
+Array parse_raw(const ArrayPath& path, const Bytes& file, const ReadHints& hints) {
+    require_no_member(path);
+    const std::string& name = path.file;
     if (!hints.type) {
         refuse_file(name, "it is raw binary, which does not say what it holds",
                     "give --dtype and the sizes, or save it as .npy");
@@ -69,25 +73,52 @@ Array parse_raw(const std::string& name, const Bytes& file, const ReadHints& hin
     return array;
 }
 
-Array parse_single(const std::string& name, const Bytes& file, const ReadHints& hints) {
-    if (file.view.starts_with(npy_magic)) {
-        return parse_npy(name, file, hints);
+/// What torch.save wrote, or else an .npz file: an archive of .npy files.
+Array parse_archive(const ArrayPath& path, const Bytes& file, const ReadHints& hints) {
+    const ZipArchive archive(path.file, file);
+    if (is_torch_archive(archive)) {
+        return read_torch(path, archive, hints);
     }
+    constexpr std::string_view ending = ".npy";
+    std::vector<Member> members;
+    for (std::size_t index = 0; index < archive.entries().size(); ++index) {
+        const auto read = [&, index] {
+            return parse_npy(path.text(), archive.read(index, most_expanded_bytes, hints), hints);
+        };
+        if (const std::string& entry = archive.entries()[index]; entry.ends_with(ending)) {
+            members.push_back(
+                {.name = entry.substr(0, entry.size() - ending.size()), .read = read});
+        }
+    }
+    if (members.empty()) {
+        refuse_file(path.file, "it is a zip archive, but neither an .npz file nor torch.save's",
+                    "unpack it first, or save a spreadsheet as CSV");
+    }
+    return read_member(path, members);
+}
+
+/// For a file that does not start with the mark of any format that is read.
+Array parse_unmarked(const ArrayPath& path, const Bytes& file, const ReadHints& hints) {
+    const std::string& name = path.file;
     if (name.ends_with(".bin") || name.ends_with(".raw")) {
-        return parse_raw(name, file, hints);
+        return parse_raw(path, file, hints);
     }
     refuse_other_formats(name, file.view);
-    if (!is_binary(file.view)) {
-        return parse_text(name, file.view, hints);
+    if (const Bytes text = decode_text(name, file, hints); !is_binary(text.view)) {
+        return parse_text(path, text.view, hints);
     }
-    if (name.ends_with(".npy")) {
-        refuse_file(name, "it does not start as a .npy file does", "save it again with numpy.save");
+    for (const std::string_view ending : {".npy", ".npz", ".pt", ".pth"}) {
+        if (name.ends_with(ending)) {
+            refuse_file(name, fmt::format("it does not start as a {} file does", ending),
+                        ending.starts_with(".np") ? "save it again with numpy.save"
+                                                  : "save it again with torch.save");
+        }
     }
     if (name.ends_with(".txt") || name.ends_with(".csv") || name.ends_with(".tsv")) {
-        refuse_file(name, "it has bytes that UTF-8 text does not",
+        refuse_file(name, "it has bytes that UTF-8 text does not, and no byte order mark for them",
                     "save it as UTF-8, or name it .bin if it is raw binary");
     }
-    return parse_raw(name, file, hints);
+    return parse_raw(path, file, hints);
 }
 
 }  // namespace
@@ -96,23 +127,30 @@ Array parse_array(const ArrayPath& path, const Bytes& file, const ReadHints& hin
     if (file.view.empty()) {
         refuse_file(path.file, "it is empty", "check that the program wrote and closed it");
     }
+    if (file.view.starts_with(npy_magic)) {
+        require_no_member(path);
+        return parse_npy(path.file, file, hints);
+    }
+    if (file.view.starts_with(zip_magic)) {
+        return parse_archive(path, file, hints);
+    }
+    if (file.view.starts_with(legacy_torch_magic)) {
+        refuse_file(path.file, "it is in torch.save's legacy format, from before PyTorch 1.6",
+                    "save it again, without _use_new_zipfile_serialization=False");
+    }
     if (is_safetensors(file.view) || path.file.ends_with(".safetensors")) {
         return parse_safetensors(path, file);
     }
-    if (path.member) {
-        refuse_file(path.file, "it is not a file of named arrays",
-                    fmt::format("leave out :{:.80}", *path.member));
-    }
-    return parse_single(path.file, file, hints);
+    return parse_unmarked(path, file, hints);
 }
 
 bool describes_itself(FileStore& files, const std::string& path) {
     const std::string_view content = files.load(split_array_path(path).file).view;
-    return content.starts_with(npy_magic) || is_safetensors(content);
+    return content.starts_with(npy_magic) || content.starts_with(zip_magic) ||
+           is_safetensors(content);
 }
 
-Array read_array(FileStore& files, const std::string& path, ReadHints hints) {
-    hints.most_bytes = files.most_bytes() / 2;
+Array read_array(FileStore& files, const std::string& path, const ReadHints& hints) {
     const ArrayPath parts = split_array_path(path);
     return parse_array(parts, files.load(parts.file), hints);
 }

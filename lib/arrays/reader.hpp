@@ -12,6 +12,6 @@ Array parse_array(const ArrayPath& path, const Bytes& file, const ReadHints& hin
 bool describes_itself(FileStore& files, const std::string& path);
 
 /// `path` is FILE or FILE:NAME.
-Array read_array(FileStore& files, const std::string& path, ReadHints hints = {});
+Array read_array(FileStore& files, const std::string& path, const ReadHints& hints);
 
 }  // namespace gpudiag

@@ -17,6 +17,10 @@ Dimensions squeezed(Dimensions shape) {
 
 }  // namespace
 
+bool has_shape(const Array& array, const Dimensions& shape) {
+    return squeezed(array.shape) == squeezed(shape);
+}
+
 void require_real(const Array& array) {
     if (array.is_complex) {
         refuse_file(array.name, "it holds complex numbers, and this check takes real ones",
@@ -48,6 +52,20 @@ void require_shape(Array& array, const Dimensions& shape, const std::string& why
                                    : "check that the files belong together");
     }
     array.shape = shape;
+}
+
+void take_hinted_shape(Array& array, const ReadHints& hints) {
+    if (hints.shape.size() < 2 || size_of(hints.shape) != array.size()) {
+        return;
+    }
+    if (array.shape.size() == 1) {
+        array.shape = hints.shape;
+        take_values(array, Bytes(array.bytes),
+                    {.type = array.type, .column_major = hints.column_major}, hints);
+    } else if (array.is_text &&
+               array.shape == Dimensions{array.size() / hints.shape.back(), hints.shape.back()}) {
+        array.shape = hints.shape;
+    }
 }
 
 void require_matrix(Array& array) {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "lib/arrays/binary_layout.hpp"
+#include "lib/arrays/stored_values.hpp"
 #include "lib/base/text.hpp"
 
 namespace gpudiag {

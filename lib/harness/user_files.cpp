@@ -8,7 +8,7 @@ namespace gpudiag {
 
 Parameter order_parameter() {
     return choice_parameter("order", {"row", "column", "C", "F"},
-                            "How raw binary files store a matrix: by rows (C) or by columns (F)");
+                            "How flat files store a matrix: by rows (C) or by columns (F)");
 }
 
 Parameter dtype_parameter(std::vector<std::string> choices, std::string help) {
@@ -48,14 +48,20 @@ std::string type_name(Dtype type, bool is_complex) {
     return std::string(ElementType{.type = type, .is_complex = is_complex}.name());
 }
 
-Array read_parameter(Context& context, const std::string& parameter, ReadHints hints) {
-    const std::string path = context.params().text(parameter);
-    context.stage("reading " + shown_name(path));
+ReadHints with_order_and_memory(Context& context, ReadHints hints) {
     if (context.params().given("order")) {
         const std::string order = context.params().text("order");
         hints.column_major = order == "column" || order == "F";
     }
-    Array array = read_array(context.files(), path, std::move(hints));
+    hints.most_bytes = context.files().most_bytes() / 2;
+    return hints;
+}
+
+Array read_parameter(Context& context, const std::string& parameter, ReadHints hints) {
+    const std::string path = context.params().text(parameter);
+    context.stage("reading " + shown_name(path));
+    Array array =
+        read_array(context.files(), path, with_order_and_memory(context, std::move(hints)));
     context.file_notes()[parameter] = array.notes;
     return array;
 }

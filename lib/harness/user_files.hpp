@@ -23,6 +23,9 @@ ReadHints with_given_type(const Params& params, ReadHints hints = {});
 /// As --dtype spells it: complex64 for a pair of fp32.
 std::string type_name(Dtype type, bool is_complex);
 
+/// The hints with the --order that was given, and the memory that one array may take.
+ReadHints with_order_and_memory(Context& context, ReadHints hints = {});
+
 /// Reads the file that a parameter names, in the --order that was given.
 Array read_parameter(Context& context, const std::string& parameter, ReadHints hints);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+#include <filesystem>
 #include <map>
 #include <string>
 
@@ -8,6 +9,9 @@ namespace gpudiag {
 
 /// The distribution, the kernel, the CPU and the host's name.
 std::map<std::string, std::string> describe_system();
+
+/// The file of the running program, with links followed. Empty if the system does not tell.
+std::filesystem::path own_executable();
 
 void unset_environment_variable(const char* name);
 

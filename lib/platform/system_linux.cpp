@@ -44,6 +44,11 @@ std::string processor(const std::string& architecture) {
 
 }  // namespace
 
+std::filesystem::path own_executable() {
+    std::error_code error;
+    return std::filesystem::read_symlink("/proc/self/exe", error);
+}
+
 void unset_environment_variable(const char* name) { unsetenv(name); }
 
 std::map<std::string, std::string> describe_system() {

@@ -29,7 +29,11 @@ std::string text_of(const std::vector<float>& values, std::size_t cols, std::str
 
 Array parsed(std::string_view content, const ReadHints& hints, const std::string& name) {
     const auto copy = std::make_shared<std::string>(content);
-    return parse_array({.file = name}, {.view = *copy, .owner = copy}, hints);
+    const std::size_t colon = name.find(':');
+    const auto member =
+        colon == std::string::npos ? std::nullopt : std::optional(name.substr(colon + 1));
+    return parse_array({.file = name.substr(0, colon), .member = member},
+                       {.view = *copy, .owner = copy}, hints);
 }
 
 std::vector<double> values_in(const Array& array) {

@@ -34,6 +34,7 @@ std::string npy_of(const std::vector<T>& values, const Dimensions& shape, std::s
 std::string text_of(const std::vector<float>& values, std::size_t cols, std::string_view format,
                     std::string_view separator = " ");
 
+/// `name` may be FILE:NAME.
 Array parsed(std::string_view content, const ReadHints& hints = {},
              const std::string& name = "file");
 std::vector<double> values_in(const Array& array);

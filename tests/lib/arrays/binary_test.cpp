@@ -80,7 +80,6 @@ TEST_CASE("a damaged or foreign binary file is refused with its reason") {
     CHECK(contains(refusal(npy("<f4", "(1,)", one).substr(0, 30)), "ends inside"));
     CHECK(contains(refusal("\x80\x04\x95"), "pickle"));
     CHECK(contains(refusal("PK\x03\x04"), "zip"));
-    CHECK(contains(refusal("\xff\xfe\x31\0"s), "UTF-16"));
     CHECK(contains(refusal(""), "empty"));
     CHECK(contains(refusal(one), "raw binary"));
     CHECK(contains(refusal(one + "x", {.type = Dtype::fp32}), "5 bytes"));

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "lib/base/random.hpp"
@@ -25,7 +27,26 @@ TEST_CASE("a table gives the same values however it was saved") {
         "0x1.8p+0 -0x1.2p+1\n0x1.f44p+9 0x1p+2\n0x1p-3 0x1.ap+2\n",
         ",0,1\n0,1.5,-2.25\n1,1000.5,4.0\n2,0.125,6.5\n", "0,1\n1.5,-2.25\n1000.5,4.0\n0.125,6.5\n",
         "index;x;y\n1;1,5;-2,25\n2;1000,5;4\n3;0,125;6,5\n",
-        "0 1.5 -2.25\n1 1000.5 4.0\n2 0.125 6.5\n");
+        "0 1.5 -2.25\n1 1000.5 4.0\n2 0.125 6.5\n",
+        "\t0\t1\n0\t1.5\t-2.25\n1\t1000.5\t4.0\n2\t0.125\t6.5\n",
+        ",x,y\n7,1.5,-2.25\n3,1000.5,4.0\n9,0.125,6.5\n",
+        ",10,20\n0,1.5,-2.25\n1,1000.5,4.0\n2,0.125,6.5\n",
+        "      0     1\n0   1.5 -2.25\n1 1000.5  4.00\n2 0.125  6.50\n",
+        "\t1.5\t\t-2.25\t\n\t1000.5\t4\t\n\t0.125\t\t6.5\t\n",
+        "C = 1.5 -2.25\n1000.5 4\n0.125 6.5\n", "size: 3 2\n1.5 -2.25\n1000.5 4\n0.125 6.5\n",
+        "Run [3], time [ms]\n1.5 -2.25\n1000.5 4\n0.125 6.5\n",
+        "[1,5 -2,25]\n[1000,5 4]\n[0,125 6,5]\n", "C = [[1.5 -2.25]\n [1000.5\n 4.]\n [0.125 6.5]]",
+        "C = [1.5 -2.25; 1000.5 4; 0.125 6.5];", "C = [\n1.5 -2.25\n1000.5 4\n0.125 6.5\n]\n",
+        "[1.5 -2.25]\n[1000.5 4]\n[0.125 6.5]\n",
+        "float c[3][2] = {{1.5f, -2.25f}, // first\n{1000.5f, 4}, {0.125f, 6.5f},};\n",
+        "torch.Size([3, 2])\nParameter containing:\ntensor([[1.5, -2.25],\n [1000.5, 4.0],\n "
+        "[0.125, 6.5]], requires_grad=True)\n",
+        "[array([1.5, -2.25]), array([1000.5, 4.]), array([0.125, 6.5])]",
+        "[(1.5, -2.25), (1000.5, 4.0), (0.125, 6.5)]",
+        "{\"c\": [[1.5, -2.25], [1000.5, 4], [0.125, 6.5]]}",
+        "c[2][1] = 6.5\nc[0][0] = 1.5, c[0][1] = -2.25\nthread 7: c[1][0]=1000.5;\nc[2][0] = "
+        "0.125\nc[1][1] = 4\n",
+        "C(1,1): 1.5\nC(2,1): 1000.5\nC(3,1): 0.125\nC(1,2): -2.25\nC(2,2): 4\nC(3,2): 6.5\n");
     INFO(text);
     const Array array = parsed(text);
     CHECK(array.shape == Dimensions{3, 2});
@@ -98,7 +119,8 @@ TEST_CASE("one comma between digits is settled by evidence, or refused") {
 
 TEST_CASE("a damaged table is refused with its line, never read around") {
     CHECK(contains(refusal("1 2 3\n4 5\n"), "line 2: it has 2 numbers"));
-    CHECK(contains(refusal("1,2,3\n4,,6\n7,8,9\n"), "line 2: field 2 is empty"));
+    CHECK(contains(refusal("1,2,\n3,4\n5,6,7\n"), "line 2: it has 2 numbers"));
+    CHECK(contains(refusal("1,2,3\n4,5,"), "line 2: its last field is empty"));
     CHECK(contains(refusal("1 2.O 3\n4 5 6\n"), "line 1: '2.O'"));
     CHECK(contains(refusal("1 2 3\n4 5 x\n"), "line 2: 'x'"));
     CHECK(contains(refusal("1 2\noops\n3 4\n"), "line 2: 'oops'"));
@@ -107,13 +129,120 @@ TEST_CASE("a damaged table is refused with its line, never read around") {
     CHECK(contains(refusal("  1.0e+03 *\n\n  1.5  2.5  3.5\n"), "line 1: it has a common factor"));
     CHECK(contains(refusal("1 000,5;2 000,5\n"), "semicolons between some numbers"));
     CHECK(contains(refusal("1.5;2\n1,5;3\n"), "mixes decimal points"));
-    CHECK(contains(refusal("[1. 2. ... 8. 9.]\n"), "no row of numbers"));
     CHECK(contains(refusal("1e39\n", {.type = Dtype::fp32}), "too large"));
 
     const std::string whole = text_of(random_floats(1, 100), 2, "{:.6f}");
     CHECK(refusal(whole.substr(0, whole.size() - 1)).empty());
     CHECK(contains(refusal(whole.substr(0, whole.size() - 3)),
                    "line 50: its last number has fewer digits"));
+}
+
+TEST_CASE("text is read in the encoding that its byte order mark names") {
+    using namespace std::string_literals;
+    CHECK(values_in(parsed("\xff\xfe\x12\x22\x31\0\r\0\n\0"s)) == Numbers{-1});
+    CHECK(values_in(parsed("\xfe\xff\0\x31\0 \0\x32"s)) == Numbers{1, 2});
+    CHECK(values_in(parsed("Gr\xf6\xdf\xe9\n1\n")) == Numbers{1});
+    CHECK(contains(refusal("\xff\xfe\x31\0\0\xdc"s), "not in the encoding"));
+    CHECK(contains(refusal("1\0\n\0"s, {}, "a.txt"), "no byte order mark"));
+}
+
+TEST_CASE("whole numbers in text are read to the last of 64 bits") {
+    const Array wide = parsed("9007199254740993 -9223372036854775808 +9223372036854775807\n");
+    CHECK(wide.type == Dtype::int64);
+    CHECK(wide.bytes.view == raw_bytes<std::int64_t>({(1LL << 53U) + 1, INT64_MIN, INT64_MAX}));
+    const Array top = parsed("i,v\n0,18446744073709551615\n1,7\n", {.type = Dtype::uint64});
+    CHECK(top.type == Dtype::uint64);
+    CHECK(top.bytes.view == raw_bytes<std::uint64_t>({UINT64_MAX, 7}));
+    for (const char* text : {"18446744073709551616", "-1 18446744073709551615", "1e18", "1 nan"}) {
+        CHECK(!parsed(text).is_integer());
+    }
+    CHECK(parsed("1 2", {.type = Dtype::fp16}).type == Dtype::fp16);
+}
+
+TEST_CASE("an empty cell is NaN, and keeps its place") {
+    const auto shown = [](std::string_view text, const ReadHints& hints = {}) {
+        const Array array = parsed(text, hints);
+        CHECK(contains(array.notes.back(), "empty"));
+        return fmt::format("{}: {}", shape_text(array.shape), fmt::join(values_in(array), " "));
+    };
+    CHECK(shown("1,2,\n,,6\n") == "2×3: 1 2 nan nan nan 6");
+    CHECK(shown("1\t\t3\n\t5\t\n") == "2×3: 1 nan 3 nan 5 nan");
+    CHECK(shown("x,y\n1.5,\n2.5,\n") == "2×2: 1.5 nan 2.5 nan");
+    CHECK(shown(",0\n0,1.5\n1,\n") == "2×1: 1.5 nan");
+    CHECK(shown("y\n\"\"\n1.5\n\"\"\n") == "3×1: nan 1.5 nan");
+    CHECK(shown("0,1\n,\n1.5,2.5\n", {.shape = {2, 2}}) == "2×2: nan nan 1.5 2.5");
+    CHECK(shown("1.5,2.5\n,\n3.5,4.5\n") == "2×2: 1.5 2.5 3.5 4.5");
+}
+
+TEST_CASE("a print has the shape of its brackets and the type that it names") {
+    const Array cube = parsed(
+        "tensor([[[1.5, 2.0]],\n\n  [[3.0,\n 4.0]]], device='cuda:0',\n  dtype=torch.bfloat16, "
+        "grad_fn=<MulBackward0>)",
+        {.type = Dtype::fp64});
+    CHECK((cube.shape == Dimensions{2, 1, 2} && cube.type == Dtype::bf16));
+    CHECK(values_in(cube) == Numbers{1.5, 2, 3, 4});
+    CHECK(parsed("array([255, 0], dtype=uint8)").type == Dtype::uint8);
+    CHECK(parsed("array([1.5, 2. ])").type == Dtype::fp64);
+    CHECK(parsed("tensor([1., 2.])").type == Dtype::fp32);
+    CHECK(parsed("tensor([1, 2])").type == Dtype::int64);
+    CHECK(parsed("[np.float16(1.5), np.float16(2.0)]").type == Dtype::fp16);
+    CHECK(values_in(parsed("tensor(0.5, device='cuda:0')\ntensor(-inf)")) ==
+          Numbers{0.5, -INFINITY});
+    CHECK(values_in(parsed("[ True False]")) == Numbers{1, 0});
+    CHECK(values_in(parsed("[1.5 +2.j  -3.  -0.5j]")) == Numbers{1.5, 2, -3, -0.5});
+    CHECK(values_in(parsed("[(1+2j), 3j]")) == Numbers{1, 2, 0, 3});
+    CHECK(parsed("[1 2 3\n 4]").shape == Dimensions{4});
+    CHECK(parsed("[1 2\n 3 4]", {.shape = {4}}).shape == Dimensions{4});
+}
+
+TEST_CASE("a print that is cut short or ragged is refused with its line") {
+    for (const char* text : {"[1. 2. ... 8. 9.]\n", "tensor([[1, 2],\n ...,\n [3, 4]])",
+                             "1 2\n... ...\n3 4\n", "[1 2]\n...\n[3 4]\n"}) {
+        CHECK(contains(refusal(text), "cut short"));
+    }
+    CHECK(contains(refusal("[[1, 2],\n [3, 4"), "line 2: it ends before"));
+    CHECK(contains(refusal("[[1, 2],\n [3]]"), "line 2: it has a row of 1"));
+    CHECK(contains(refusal("[[1, 2], 3]"), "as many brackets"));
+    CHECK(contains(refusal("[[1, 2],\n [3, x]]"), "line 2: 'x'"));
+    CHECK(contains(refusal("[1 x 3]\n[4 5 6]\n"), "line 1: 'x'"));
+    CHECK(contains(refusal("[1, , 3]"), "comma with no value"));
+    CHECK(contains(refusal("array([1], dtype=object)"), "'object'"));
+    CHECK(contains(refusal("array([256], dtype=uint8)"), "no uint8"));
+}
+
+TEST_CASE("lines with an index must give each element once") {
+    CHECK(contains(refusal("c[0] = 1\nc[2] = 3\n"), "no value for [1]"));
+    CHECK(contains(refusal("c[0][0] = 1\nc[0][1] = 2\nc[1][0] = 3\n"), "no value for [1][1]"));
+    CHECK(contains(refusal("c[0] = 1\nc[1] = 2\nc[1] = 3\n"), "two values for [1]"));
+    CHECK(contains(refusal("c[0] = 1\nc[1] = oops\n"), "line 2"));
+    CHECK(contains(refusal("c[0] = 1 2\nc[1] = 3\n"), "line 1"));
+    CHECK(contains(refusal("c[18446744073709551615] = 1\n"), "no value for [0]"));
+    CHECK(parsed("r[9] = 3\nr[4] = 2\n", {.has_any_index = true}).row_numbers == Numbers{9, 4});
+}
+
+TEST_CASE("text with several named arrays gives the one that is asked for") {
+    for (const char* text : {"cpu[0] = 1, gpu[0] = 3\ncpu[1] = 2, gpu[1] = 4\n",
+                             "cpu = [1, 2]\ngpu:\ntensor([3, 4])\n"}) {
+        CHECK(contains(refusal(text), "2 arrays: cpu and gpu"));
+        CHECK(values_in(parsed(text, {}, "file:gpu")) == Numbers{3, 4});
+    }
+}
+
+TEST_CASE("no line with numbers is dropped in silence") {
+    CHECK(parsed("C = 1.5 2.5\n3.5 4.5\n", {.shape = {1, 2}}).shape == Dimensions{2, 2});
+    CHECK(parsed("C = 1.5\n2.5\n", {.shape = {2}}).size() == 2);
+    CHECK(parsed("C = 1 2 3\n").size() == 3);
+    CHECK(parsed("0 1\n1.5 2.5\n", {.shape = {2, 2}}).size() == 4);
+    for (const char* text : {"x = 1.5\n2.5\n", "seed 1 of 2, fast\n\ny\n2.5\n", "2.5\nsum is 2.5\n",
+                             "0,1\n1.5,2.5\n", "step 3\n[1.5]\n", "c[0] = 1\ntook 3 ms\n"}) {
+        INFO(text);
+        CHECK(parsed(text).notes.size() == 1);
+    }
+    std::string log = "7\n";
+    for (int i = 0; i < 20; ++i) {
+        log += "value is 1.5\n";
+    }
+    CHECK(contains(refusal(log), "20 numbers are on lines with words"));
 }
 
 }  // namespace gpudiag::test

@@ -36,7 +36,7 @@ std::vector<Parameter> parameters() {
         dtype,
         {.name = "shape",
          .placeholder = "MxN",
-         .help = "The sizes of raw binary files",
+         .help = "The sizes of raw binary files and flat arrays",
          .parse = [](std::string_view text) { return Value(shape_text(parse_shape(text))); }},
         order_parameter(),
     };
@@ -50,6 +50,7 @@ const Descriptor& descriptor() {
         .question = "Why do my two arrays differ?",
         .group = Group::user_code,
         .examples = {"gpudiag compare cpu.npy gpu.npy",
+                     "gpudiag compare run.pt:expected run.pt:actual",
                      "gpudiag compare cpu.txt gpu.txt --rtol 1e-4",
                      "gpudiag compare cpu.bin gpu.bin --dtype fp32 --shape 512x512"},
         .parameters = parameters(),

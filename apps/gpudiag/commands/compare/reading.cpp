@@ -8,35 +8,45 @@
 namespace gpudiag::compare {
 namespace {
 
-ReadHints hints_from(const Params& params) {
-    ReadHints hints = with_given_type(params);
-    if (params.given("shape")) {
-        hints.shape = parse_shape(params.text("shape"));
-        hints.columns = hints.shape.size() > 1 ? hints.shape.back() : 1;
-    }
+ReadHints with_shape(ReadHints hints, const Dimensions& shape) {
+    hints.shape = shape;
+    hints.columns = shape.size() > 1 ? shape.back() : 1;
     return hints;
+}
+
+/// A flat array in a binary file keeps its shape, unless --shape gives it another.
+Array read_shaped(Context& context, const char* parameter, const ReadHints& hints) {
+    Array array = read_parameter(context, parameter, hints);
+    if (array.is_text || context.params().given("shape")) {
+        take_hinted_shape(array, with_order_and_memory(context, hints));
+    }
+    return array;
 }
 
 /// A file that says more about itself tells how to read the other.
 Arrays read_pair(Context& context) {
-    ReadHints hints = hints_from(context.params());
-    const bool actual_leads =
-        !describes_itself(context.files(), context.params().text("expected")) &&
-        describes_itself(context.files(), context.params().text("actual"));
-    Array leader = read_parameter(context, actual_leads ? "actual" : "expected", hints);
-    if (!hints.shape.empty()) {
-        require_shape(leader, hints.shape, "--shape says");
+    const Params& params = context.params();
+    const ReadHints hints = with_given_type(params);
+    const bool actual_leads = !describes_itself(context.files(), params.text("expected")) &&
+                              describes_itself(context.files(), params.text("actual"));
+    const char* const first = actual_leads ? "actual" : "expected";
+    const Dimensions given =
+        params.given("shape") ? parse_shape(params.text("shape")) : Dimensions{};
+
+    Array leader = read_shaped(context, first, given.empty() ? hints : with_shape(hints, given));
+    if (!given.empty()) {
+        require_shape(leader, given, "--shape says");
     }
-    hints.shape = leader.shape;
-    hints.columns = leader.shape.size() > 1 ? leader.shape.back() : 1;
-    Array other = read_parameter(context, actual_leads ? "expected" : "actual", hints);
-    // Text has no third dimension, and a list has no second.
-    if (other.is_text && other.size() == leader.size() && leader.shape.size() > 2 &&
-        other.shape.back() == leader.shape.back()) {
-        other.shape = leader.shape;
-    } else if (leader.is_text && leader.size() == other.size() &&
-               leader.size() == leader.shape.front()) {
-        leader.shape = other.shape;
+    Array other =
+        read_shaped(context, actual_leads ? "expected" : "actual", with_shape(hints, leader.shape));
+    // Text leaves much open, such as whether its first column is an index, which the other may
+    // settle.
+    if (given.empty() && other.is_text && (leader.is_text || leader.is_raw) &&
+        !has_shape(other, leader.shape) && (leader.is_text || leader.size() == other.size())) {
+        if (Array again = read_shaped(context, first, with_shape(hints, other.shape));
+            has_shape(again, other.shape)) {
+            leader = std::move(again);
+        }
     }
     require_shape(other, leader.shape, shown_name(leader.name) + " is");
     if (leader.is_complex != other.is_complex) {
@@ -68,10 +78,8 @@ Arrays read_arrays(Context& context) {
     Arrays arrays = read_pair(context);
     if (context.params().given("exact")) {
         const Array& expected = arrays.expected;
-        ReadHints hints{.is_complex = expected.is_complex,
-                        .shape = expected.shape,
-                        .columns = expected.shape.size() > 1 ? expected.shape.back() : 1};
-        Array& exact = arrays.exact.emplace(read_parameter(context, "exact", hints));
+        const ReadHints hints = with_shape({.is_complex = expected.is_complex}, expected.shape);
+        Array& exact = arrays.exact.emplace(read_shaped(context, "exact", hints));
         require_shape(exact, expected.shape, shown_name(expected.name) + " is");
         if (exact.is_complex != expected.is_complex) {
             refuse_file(exact.name, "only one of it and the other arrays is complex",

@@ -1,4 +1,4 @@
-#include "lib/arrays/number_token.hpp"
+#include "lib/arrays/text/number_token.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -21,6 +21,17 @@ std::size_t exponent_in(std::string_view text) {
         }
     }
     return text.size();
+}
+
+/// A double holds every integer up to 2^53, and is at most 1024 from one below 2^64.
+std::optional<std::int16_t> remainder_of(std::string_view digits, double value) {
+    digits.remove_prefix(digits.starts_with('-') ? 1 : 0);
+    const auto whole = std::fabs(value) >= 0x1p53 ? to_number<std::uint64_t>(digits) : std::nullopt;
+    if (!whole) {
+        return std::nullopt;
+    }
+    const long double lacking = static_cast<long double>(*whole) - std::fabs(value);
+    return static_cast<std::int16_t>(value < 0 ? -lacking : lacking);
 }
 
 /// What `from_chars` takes, with a note of how many digits it has.
@@ -46,6 +57,7 @@ std::optional<Token> read_plain(std::string_view text) {
     }
     token.decimals = token.fraction_digits;
     token.form = token.mark != 0 || i < text.size() ? Token::Form::decimal : Token::Form::whole;
+    token.remainder = remainder_of(text, *value);
     if (i < text.size()) {
         token.decimals -=
             to_number<std::int16_t>(text.substr(text[i + 1] == '+' ? i + 2 : i + 1)).value_or(0);
@@ -120,6 +132,9 @@ std::optional<Token> read_unusual(std::string_view text) {
             auto token = read_unsigned(text.substr(sign.size()));
             if (token && sign != "+") {
                 token->value = -token->value;
+                if (token->remainder) {
+                    token->remainder = static_cast<std::int16_t>(-*token->remainder);
+                }
             }
             return token;
         }
@@ -127,17 +142,7 @@ std::optional<Token> read_unusual(std::string_view text) {
     return read_unsigned(text);
 }
 
-}  // namespace
-
-std::optional<Token> read_real(std::string_view text) {
-    auto token = read_plain(text);
-    if (!token) {
-        token = read_unusual(text);
-    }
-    return token;
-}
-
-std::optional<ComplexToken> read_complex(std::string_view text) {
+std::optional<Number> read_complex(std::string_view text) {
     if (text.starts_with('(') && text.ends_with(')')) {
         text = text.substr(1, text.size() - 2);
     }
@@ -155,7 +160,33 @@ std::optional<ComplexToken> read_complex(std::string_view text) {
     first.remove_suffix(first.ends_with('+') ? 1 : 0);  // Old NumPy wrote 1+-2j.
     const auto real = read_real(first);
     const auto imaginary = read_real(has_real ? text.substr(sign) : text);
-    return real && imaginary ? std::optional(ComplexToken{*real, *imaginary}) : std::nullopt;
+    return real && imaginary ? std::optional(Number{*real, imaginary}) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Token> read_real(std::string_view text) {
+    auto token = read_plain(text);
+    if (!token) {
+        token = read_unusual(text);
+    }
+    return token;
+}
+
+std::optional<Number> read_number(std::string_view text) {
+    const auto real = read_real(text);
+    return real ? Number{.real = *real} : read_complex(text);
+}
+
+std::optional<Number> read_literal(std::string_view text) {
+    if (auto number = read_number(text)) {
+        return number;
+    }
+    if (text == "True" || text == "true" || text == "False" || text == "false") {
+        return read_number(text.size() == 4 ? "1" : "0");
+    }
+    const bool has_suffix = text.ends_with('f') || text.ends_with('F');
+    return has_suffix ? read_number(text.substr(0, text.size() - 1)) : std::nullopt;
 }
 
 }  // namespace gpudiag

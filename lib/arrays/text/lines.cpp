@@ -1,9 +1,11 @@
-#include "lib/arrays/text_lines.hpp"
+#include "lib/arrays/text/lines.hpp"
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
-#include "lib/arrays/number_token.hpp"
+#include "lib/arrays/text/number_token.hpp"
+#include "lib/base/text.hpp"
 
 namespace gpudiag {
 namespace {
@@ -22,8 +24,11 @@ constexpr Kinds kinds_with(std::string_view delimiters) {
     return kinds;
 }
 
-constexpr Kinds with_comma = kinds_with(";|,");
-constexpr Kinds without_comma = kinds_with(";|");
+const Kinds& kinds_for(Separators separators) {
+    static constexpr std::array tables{kinds_with(";|"), kinds_with(";|,"), kinds_with(";|\t"),
+                                       kinds_with(";|,\t")};
+    return tables.at((separators.comma == Comma::decimal ? 0 : 1) + (separators.tab ? 2 : 0));
+}
 
 constexpr std::string_view digits = "0123456789";
 
@@ -45,7 +50,7 @@ bool has_comma_between_digits(std::string_view field) {
 }
 
 /// For a row that was cut at everything but commas.
-Comma role_in(const std::vector<std::string_view>& fields) {
+Comma role_in(std::span<const std::string_view> fields) {
     if (std::ranges::any_of(
             fields, [](auto field) { return field.starts_with(',') || field.ends_with(','); })) {
         return Comma::separator;
@@ -63,6 +68,58 @@ Comma role_in(const std::vector<std::string_view>& fields) {
     const bool is_fraction =
         (second.size() > 1 && second.front() == '0') || field.starts_with("-0,");
     return is_fraction ? Comma::decimal : Comma::either;
+}
+
+Comma role_of_commas(std::string_view text) {
+    constexpr std::size_t most_lines = 1000;
+    Comma role = Comma::separator;
+    Fields fields;
+    Lines lines(text);
+    for (auto line = lines.next(); line && lines.number() < most_lines; line = lines.next()) {
+        split_fields(*line, {}, fields);
+        const auto is_numeric = [](std::string_view field) {
+            return field.empty() || is_number(field);
+        };
+        if (trimmed(fields).empty() || line->find(',') == std::string_view::npos ||
+            !std::ranges::all_of(fields, is_numeric)) {
+            continue;
+        }
+        if (line->find('"') != std::string_view::npos) {
+            return Comma::separator;  // Quotes guard any others.
+        }
+        split_fields(*line, {.comma = Comma::decimal}, fields);
+        role = role_in(trimmed(fields));
+        if (role != Comma::either) {
+            break;
+        }
+    }
+    return role;
+}
+
+/// Programs also line up their columns with tabs. A table with empty cells differs from that in
+/// having as many tabs on each line, but not as many values.
+bool tabs_end_fields(std::string_view text) {
+    if (text.find('\t') == std::string_view::npos) {
+        return false;
+    }
+    std::optional<std::pair<std::size_t, std::size_t>> first;
+    bool values_vary = false;
+    Lines lines(text);
+    while (const auto line = lines.next()) {
+        const std::vector<std::string_view> cells = split(*line, '\t');
+        if (cells.size() == 1) {
+            continue;
+        }
+        const std::size_t values = std::ranges::count_if(cells, [](std::string_view cell) {
+            return cell.find_first_not_of(" \r") != std::string_view::npos;
+        });
+        first = first.value_or(std::pair(cells.size(), values));
+        if (cells.size() != first->first) {
+            return false;
+        }
+        values_vary = values_vary || values != first->second;
+    }
+    return values_vary;
 }
 
 }  // namespace
@@ -83,34 +140,23 @@ std::optional<std::string_view> Lines::next() {
     return std::nullopt;
 }
 
-Comma role_of_commas(std::string_view text) {
-    constexpr std::size_t most_lines = 1000;
-    Comma role = Comma::separator;
-    std::vector<std::string_view> fields;
-    Lines lines(text);
-    for (auto line = lines.next(); line && lines.number() < most_lines; line = lines.next()) {
-        split_fields(*line, Comma::separator, fields);
-        const auto is_numeric = [](std::string_view field) {
-            return field.empty() || read_real(field) || read_complex(field);
-        };
-        if (fields.empty() || line->find(',') == std::string_view::npos ||
-            !std::ranges::all_of(fields, is_numeric)) {
-            continue;
-        }
-        if (line->find('"') != std::string_view::npos) {
-            return Comma::separator;
-        }  // Quotes guard any others.
-        split_fields(*line, Comma::decimal, fields);
-        role = role_in(fields);
-        if (role != Comma::either) {
-            break;
-        }
+std::string_view name_before(std::string_view line, std::size_t place) {
+    const auto is_in_name = [](unsigned char c) {
+        return std::isalnum(c) != 0 || c == '_' || c == '.';
+    };
+    std::size_t start = place;
+    while (start > 0 && is_in_name(line[start - 1])) {
+        --start;
     }
-    return role;
+    return line.substr(start, place - start);
 }
 
-void split_fields(std::string_view line, Comma comma, std::vector<std::string_view>& fields) {
-    const Kinds& kinds = comma == Comma::decimal ? without_comma : with_comma;
+Separators separators_of(std::string_view text) {
+    return {.comma = role_of_commas(text), .tab = tabs_end_fields(text)};
+}
+
+void split_fields(std::string_view line, Separators separators, Fields& fields) {
+    const Kinds& kinds = kinds_for(separators);
     const auto is = [&](std::size_t i, Kind kind) {
         return i < line.size() && kinds[static_cast<unsigned char>(line[i])] == kind;
     };
@@ -135,11 +181,19 @@ void split_fields(std::string_view line, Comma comma, std::vector<std::string_vi
             i += fields.emplace_back(rest.begin(), end).size();
         }
         i = skip(i, Kind::blank);
-        i = is(i, Kind::delimiter) ? skip(i + 1, Kind::blank) : i;
+        if (is(i, Kind::delimiter)) {
+            i = skip(i + 1, Kind::blank);
+            fields.resize(fields.size() + (i == line.size() ? 1 : 0));
+        }
     }
-    while (!fields.empty() && fields.back().empty()) {
-        fields.pop_back();
+}
+
+std::span<const std::string_view> trimmed(const Fields& fields) {
+    std::span<const std::string_view> kept(fields);
+    while (!kept.empty() && kept.back().empty()) {
+        kept = kept.first(kept.size() - 1);
     }
+    return kept;
 }
 
 }  // namespace gpudiag

@@ -20,17 +20,25 @@ struct Token {
     int fraction_digits = 0;  ///< Those written after the mark.
     int decimals = 0;         ///< The same, with the exponent counted in.
     char mark = 0;            ///< The decimal point or comma, if it has one.
+
+    /// For digits alone from 2^53 to 2^64: what `value` lacks of the integer.
+    std::optional<std::int16_t> remainder;
 };
 
 /// A real number as C, Fortran, Python, MATLAB or a spreadsheet writes it, on any system.
 std::optional<Token> read_real(std::string_view text);
 
-struct ComplexToken {
+struct Number {
     Token real;
-    Token imaginary;
+    std::optional<Token> imaginary;
 };
 
-/// 1+2i or (1+2j).
-std::optional<ComplexToken> read_complex(std::string_view text);
+/// A real number, or 1+2i, or (1+2j).
+std::optional<Number> read_number(std::string_view text);
+
+inline bool is_number(std::string_view text) { return read_number(text).has_value(); }
+
+/// The same as a program's source or its output has it, so also 1.5f, True and False.
+std::optional<Number> read_literal(std::string_view text);
 
 }  // namespace gpudiag

@@ -1,0 +1,110 @@
+#include "lib/arrays/text/other_lines.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lib/arrays/bad_input.hpp"
+#include "lib/arrays/text/lines.hpp"
+#include "lib/arrays/text/number_token.hpp"
+#include "lib/base/text.hpp"
+
+namespace gpudiag {
+namespace {
+
+/// Those that are not empty.
+Fields words_of(std::string_view line) {
+    Fields fields;
+    split_fields(line, {}, fields);
+    std::erase(fields, "");
+    return fields;
+}
+
+}  // namespace
+
+bool is_table_row(std::string_view line) {
+    const Fields words = words_of(line);
+    const std::size_t numbers = std::ranges::count_if(words, is_number);
+    return 2 * numbers > words.size() &&
+           (is_number(words.front()) || line.find('[') == line.find_first_not_of(" \t"));
+}
+
+bool looks_like_a_row(std::span<const std::string_view> fields, std::size_t columns) {
+    const auto starts_as_number = [](std::string_view field) {
+        return is_number(field) ||
+               field.find_first_of("0123456789#") == (field.starts_with('-') ? 1 : 0);
+    };
+    const auto is_decimal = [](std::string_view field) {
+        return read_real(field).value_or(Token{}).form == Token::Form::decimal;
+    };
+    const std::size_t numbers = std::ranges::count_if(fields, starts_as_number);
+    if (fields.size() != columns) {
+        // No title is mostly numbers, and as long as a row of three or more.
+        return columns > 2 && numbers >= columns && 2 * numbers > fields.size() &&
+               std::ranges::any_of(fields, is_decimal);
+    }
+    return 2 * numbers > columns ||
+           (2 * numbers == columns && std::ranges::any_of(fields, is_decimal));
+}
+
+bool is_ellipsis(std::string_view field) {
+    return field == "..." || field == ".." || field == "…" || field == "⋮";
+}
+
+void refuse_ellipsis(const std::string& name, std::size_t line) {
+    refuse_file(name, "the print was cut short: '...' stands for values that are not there",
+                "save it whole, with numpy.save(\"x.npy\", x) or torch.save(x, \"x.pt\")", line);
+}
+
+void refuse_word(const std::string& name, std::string_view word, std::size_t line) {
+    refuse_file(name, fmt::format("'{:.24}' is not a number", word),
+                "mend that line, or start it with # if it is no part of the array", line);
+}
+
+void PassedOver::add(std::size_t line_number, std::string_view line) {
+    const std::size_t values = std::ranges::count_if(words_of(line), is_number);
+    if (values > 0) {
+        if (last_line() != line_number) {
+            lines_.push_back({.number = line_number, .values = 0});
+        }
+        lines_.back().values += values;
+    }
+}
+
+void PassedOver::take_back(std::size_t line_number) {
+    if (last_line() == line_number) {
+        lines_.pop_back();
+    }
+}
+
+void PassedOver::report(const std::string& name, std::size_t values,
+                        std::vector<std::string>& notes) const {
+    // A program's banner and timings have about so many.
+    constexpr std::size_t usual_numbers = 16;
+    constexpr std::size_t most_listed = 4;
+    std::size_t dropped = 0;
+    std::vector<std::string> listed;
+    for (const Line& line : lines_) {
+        dropped += line.values;
+        if (listed.size() < most_listed) {
+            listed.push_back(std::to_string(line.number));
+        }
+    }
+    if (dropped > std::max(values, usual_numbers)) {
+        refuse_file(name,
+                    fmt::format("{} are on lines with words, such as this one, and only {} in "
+                                "the array",
+                                count_of(dropped, "number"), with_commas(values)),
+                    "write the array alone, or start the other lines with #",
+                    std::ranges::max(lines_, {}, &Line::values).number);
+    }
+    if (lines_.size() > most_listed) {
+        listed.push_back(with_commas(lines_.size() - most_listed) + " more");
+    }
+    if (!listed.empty()) {
+        notes.push_back(fmt::format("the words and numbers on line{} {} were passed over",
+                                    listed.size() > 1 ? "s" : "", list_of(listed)));
+    }
+}
+
+}  // namespace gpudiag

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// The lines of a text file that are no part of its array: titles, headers and closing words.
+namespace gpudiag {
+
+/// Whether text that a reader has no use for is a row of a table, perhaps a damaged one.
+bool is_table_row(std::string_view line);
+
+/// Whether a line that is not all numbers is more like a row with a slip than like words.
+bool looks_like_a_row(std::span<const std::string_view> fields, std::size_t columns);
+
+bool is_ellipsis(std::string_view field);
+
+[[noreturn]] void refuse_ellipsis(const std::string& name, std::size_t line);
+[[noreturn]] void refuse_word(const std::string& name, std::string_view word, std::size_t line);
+
+/// Keeps count of the numbers in lines that are passed over, so that none is dropped in silence.
+class PassedOver {
+public:
+    void add(std::size_t line_number, std::string_view line);
+
+    /// Takes back the line that was added last.
+    void take_back(std::size_t line_number);
+
+    [[nodiscard]] std::size_t lines() const { return lines_.size(); }
+    [[nodiscard]] std::size_t last_line() const {
+        return lines_.empty() ? 0 : lines_.back().number;
+    }
+
+    /// Adds a note that names them. Throws an `Error` with `bad-input` if they have more numbers
+    /// than the array of `values` has, which is then hardly what the file is about.
+    void report(const std::string& name, std::size_t values, std::vector<std::string>& notes) const;
+
+private:
+    struct Line {
+        std::size_t number;
+        std::size_t values;
+    };
+
+    std::vector<Line> lines_;
+};
+
+}  // namespace gpudiag
