@@ -151,7 +151,7 @@ std::optional<noise::Objection> find_missing_terms(const ExactProduct& product,
         for (const bool twice : {false, true}) {
             // Of runs that fit alike, as all do on constant data, the first is the likeliest.
             if (const double left = misfit(moments.runs[i], twice ? 1 : -1);
-                left < best.misfit * (1 - 1e-9)) {
+                left < best.misfit - moments.resolution()) {
                 best = {left, runs[i], twice, moments.runs[i]};
             }
         }
@@ -169,11 +169,14 @@ std::optional<noise::Objection> find_missing_terms(const ExactProduct& product,
         evidence > std::log(2 * static_cast<double>(runs.size())) + 10 &&
         (with_any_factor > 100 * best.misfit ||
          holds_across_lines(product, noise, moments, best.of_run, best.run));
-    // On constant data a tail is a factor too, and is named if it is short and starts at a tile.
+    // On constant data a tail is a factor too. It is named if it is short, and either starts at a
+    // tile or is a whole number of terms far more exactly than by chance.
+    const double term_over_noise =
+        std::sqrt(best.of_run.ss / moments.count) / static_cast<double>(best.run.size());
     const bool is_tail_of_constants =
         misfit({}, 0) > of_rounding && with_any_factor <= moments.resolution() &&
         moments.count >= 4 && !best.twice && best.run.end == k && 4 * best.run.size() < k &&
-        (best.run.begin % 8 == 0 || best.run.size() == 1);
+        (best.run.begin % 8 == 0 || best.run.size() == 1 || term_over_noise > 200);
     return beats_a_factor || is_tail_of_constants ? std::optional(describe(best.run, best.twice, k))
                                                   : std::nullopt;
 }

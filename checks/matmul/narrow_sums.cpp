@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "checks/matmul/right_errors.hpp"
 #include "lib/base/text.hpp"
@@ -27,23 +28,37 @@ std::vector<Accumulator> accumulators_to_try(std::size_t k) {
     return all;
 }
 
+/// Values that are equal have equal errors, and count once.
+std::vector<std::size_t> distinct_values_to_try(const ExactProduct& product) {
+    std::vector<std::size_t> indexes =
+        values_to_try(product.operands.shape, std::size_t{1} << 19U, 64);
+    std::set<std::uint64_t> seen;
+    std::erase_if(indexes, [&](std::size_t i) {
+        return !seen.insert(bits_of(static_cast<float>(product.value[i]))).second;
+    });
+    return indexes;
+}
+
 }  // namespace
 
 std::optional<noise::Objection> find_narrow_sums(ThreadPool& pool, const ExactProduct& product,
                                                  const Array& result) {
     const Shape& shape = product.operands.shape;
     const std::vector<Accumulator> tried = accumulators_to_try(shape.k);
-    const std::vector<std::size_t> indexes = values_to_try(shape, std::size_t{1} << 19U, 64);
+    const std::vector<std::size_t> indexes = distinct_values_to_try(product);
+    const bool has_many = indexes.size() >= 12;
     std::vector<std::vector<double>> left(tried.size(), std::vector<double>(indexes.size()));
     pool.for_each(indexes.size(), [&](std::size_t i) {
         const std::vector<double> terms = terms_of(product.operands, indexes[i]).products();
         const double got = result.at(indexes[i]);
         for (std::size_t way = 0; way < tried.size(); ++way) {
             const auto [type, block, rounds_blocks] = tried[way];
-            // The share of this value's error that it does not explain.
-            left[way][i] =
-                std::fmin(1, std::fabs((got - narrow_sum(terms, block, type, rounds_blocks)) /
-                                       (got - product.value[indexes[i]])));
+            // The share of this value's error that it does not explain. One of so many ways hits a
+            // lone value by chance, unless that is many steps off.
+            const double slack = has_many ? 0 : format_of(type).spacing_at(got);
+            const double unexplained =
+                std::fabs(got - narrow_sum(terms, block, type, rounds_blocks)) + slack;
+            left[way][i] = std::fmin(1, unexplained / std::fabs(got - product.value[indexes[i]]));
         }
     });
 
@@ -51,8 +66,7 @@ std::optional<noise::Objection> find_narrow_sums(ThreadPool& pool, const ExactPr
         return noise::quantile(shares, 0.6);
     };
     const auto best = std::ranges::min_element(left, {}, usually_left);
-    // Of so many ways, one comes somewhat near a few values by chance.
-    const double most_left = indexes.size() >= 16 ? 0.4 : 0.01;
+    const double most_left = has_many ? 0.4 : 0.1;
     if (best == left.end() || usually_left(*best) > most_left) {
         return std::nullopt;
     }

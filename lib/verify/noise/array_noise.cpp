@@ -6,81 +6,18 @@
 
 #include "lib/arrays/bad_input.hpp"
 #include "lib/base/text.hpp"
+#include "lib/verify/noise/array_limits.hpp"
+#include "lib/verify/noise/lines.hpp"
 
 namespace gpudiag::noise {
 namespace {
-
-/// Narrow types are summed in fp32, and have little more than their own few roundings. In wide ones
-/// the sums make the noise.
-bool is_narrow(const NumberFormat& format) {
-    return format.fraction_bits < format_of(Dtype::fp32).fraction_bits;
-}
 
 /// The worst of a right array's errors lies within so many times their level. Normal errors would
 /// need 6; those of real kernels have longer tails.
 constexpr double worst_over_level = 14;
 
-/// A right kernel may be this much worse than a trusted one, which is often correctly rounded.
-constexpr double worse_than_trusted = 4;
-
 /// The median of |x| for a normal x of level 1.
 constexpr double median_size = 0.674;
-
-/// What the type alone allows. docs/accuracy.md has the measurements behind the figures.
-Limits limits_of(Dtype type, bool has_one_sign) {
-    const double u = format_of(type).unit_roundoff();
-    Limits limits{.yardstick = fmt::format("rounding in {}", name_of(type)),
-                  .to_decide = std::string(info_of(Cause::inconclusive).advice)};
-    if (is_narrow(format_of(type))) {
-        // Fused kernels stay below 0.8, and chains that round each step reach 1.7. Sums that are
-        // kept in the type begin at 1.2.
-        limits.level = {1.1, 3};
-        // One constant or one shared sum that was rounded to the type gives a factor of up to u.
-        limits.growth = limits.shrinkage = {std::min(0.1 * u, 0.002), std::min(0.9 * u, 0.003)};
-        // A tensor core's long sums of one sign come out up to 2^-12 too small.
-        limits.shrinkage.right = std::max(limits.shrinkage.right, has_one_sign ? 0x1p-12 : 0);
-        limits.offset = {0.15, 1};
-        return limits;
-    }
-    // A sum of k terms in order has a level of 0.3·√k, and TF32 one of 4,000. But where the terms
-    // have one sign, TF32's errors shrink as those of the sums grow, and the two meet at about 350.
-    const double most_of_a_sum = has_one_sign ? 352 : 1000;
-    limits.level = {100, most_of_a_sum};
-    limits.growth = limits.shrinkage = {(has_one_sign ? 352 : 100) * u, most_of_a_sum * u};
-    limits.offset = limits.level;
-    return limits;
-}
-
-/// The part of the level that does not come from rounding the answer to the type, once.
-double inner_level(std::span<const Residual> residuals, Dtype type) {
-    std::vector<Residual> rounded(residuals.begin(), residuals.end());
-    std::ranges::for_each(rounded, [&](Residual& residual) {
-        residual.error = round_to(type, residual.value) - residual.value;
-    });
-    return std::sqrt(
-        std::max(0.0, std::pow(level_of(residuals), 2) - std::pow(level_of(rounded), 2)));
-}
-
-/// With an exact answer there is a yardstick, and so little room for doubt.
-Limits limits_beside(Limits limits, std::span<const Residual> trusted, std::size_t width,
-                     Dtype type, const std::string& name) {
-    const auto widen = [](Limit& limit, double of_trusted) {
-        limit.right = std::max(limit.right, worse_than_trusted * std::fabs(of_trusted));
-        limit.wrong = std::max(limit.wrong, limit.right);
-    };
-    const double factor = common_factor(trusted, width).value;
-    // Three times the level of one rounding is allowed however good the trusted result is.
-    const double least_level = is_narrow(format_of(type)) ? 1 : limits.level.right;
-    limits.level.right = std::hypot(least_level, worse_than_trusted * inner_level(trusted, type));
-    widen(limits.growth, factor);
-    widen(limits.shrinkage, factor);
-    widen(limits.offset, common_offset(trusted, width).value);
-    limits.level.wrong = limits.level.right;
-    limits.lines_decide = true;
-    limits.yardstick = fmt::format("rounding, given the error of {} itself", shown_name(name));
-    limits.to_decide = "compare more values, in many rows and columns";
-    return limits;
-}
 
 /// For errors of this level; and never less than what separates right sums of 2,000 terms from
 /// TF32. There the two parts add up to 352 u: right sums of equal terms differ by up to 305 u, and
@@ -110,10 +47,11 @@ std::vector<Residual> residuals_of(const Array& reference, const Array& result,
             }
             const double size =
                 std::max((std::fabs(value) / 2) + (scale.at(i) / 2), format.smallest_normal());
-            const double printed = reference.print_error(value) + result.print_error(got);
-            residuals.push_back(
-                {i, value, got - value,
-                 (format.unit_roundoff() * size) + (is_narrow(format) ? printed : printed / 100)});
+            // The limits of a wide type are a hundred times those of a narrow one, and printing's
+            // are not.
+            const double printed = (reference.print_error(value) + result.print_error(got)) /
+                                   (is_narrow(format) ? 1 : 100);
+            residuals.push_back({i, value, got - value, (format.unit_roundoff() * size) + printed});
         }
     }
     return residuals;
@@ -139,8 +77,11 @@ double usual_level(std::span<const Residual> residuals) {
 /// An inverse times its matrix, or the spectrum of a tone, has a few peaks, and all else is what is
 /// left of their cancelling, with noise of their size. If the errors fit that, raises the scale,
 /// and returns the highest peak.
-std::optional<double> allow_for_peaks(std::span<const Residual> residuals, LocalScale& scale,
-                                      Dtype type) {
+std::optional<double> allow_for_peaks(std::span<const Residual> residuals, std::size_t width,
+                                      const Limits& limits, LocalScale& scale, Dtype type) {
+    if (level_of(residuals, common_factor(residuals, width).value) <= limits.level.right / 2) {
+        return std::nullopt;
+    }
     const double peak =
         std::ranges::max(residuals, {}, [](const Residual& r) { return std::fabs(r.value); }).value;
     if (peak <= -1e4 || peak >= 1e7 || peak == 0) {
@@ -162,52 +103,59 @@ std::optional<double> allow_for_peaks(std::span<const Residual> residuals, Local
     return std::fabs(peak);
 }
 
+/// A peak that is very high may as well be an outlier, which excuses nothing.
+std::optional<Objection> doubt_of_peak(double peak, const Limits& limits) {
+    if (peak < 1e4) {
+        return std::nullopt;
+    }
+    return inconclusive(
+        fmt::format(
+            "The errors are too large for most of the values, and are rounding only if those "
+            "are what is left of sums as large as the peak of {}.",
+            brief(peak)),
+        limits.to_decide);
+}
+
+std::optional<Objection> doubt_of_yardstick(const Compared& arrays,
+                                            std::span<const Residual> of_trusted, Dtype type) {
+    const double u = format_of(type).unit_roundoff();
+    const double off = u * quantile_of_sizes(of_trusted, 0.75);
+    if (off <= std::max(0.05, 2 * u)) {
+        return std::nullopt;
+    }
+    return inconclusive(
+        fmt::format("{} is itself about {} from {}, which is too far to be a yardstick.",
+                    shown_name(arrays.trusted->name), percent(std::min(off, 1.0)),
+                    shown_name(arrays.reference->name)),
+        "check that both were computed from the same inputs");
+}
+
 }  // namespace
 
 ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precision& precision) {
-    const Array& reference = *arrays.reference;
+    const auto& [reference, actual, trusted] = arrays;
     const Dtype type = precision.type;
-    const bool narrow = is_narrow(format_of(type));
-    const std::size_t width = row_width(reference);
+    const bool is_wide = !is_narrow(format_of(type));
+    const std::size_t width = row_width(*reference);
 
-    ArrayNoise noise{.scale = LocalScale(pool, reference)};
-    std::vector<Residual> residuals = residuals_of(reference, *arrays.actual, noise.scale, type);
-    const bool has_one_sign = std::ranges::all_of(residuals, [&](const Residual& residual) {
-        return residual.value * residuals.front().value > 0;
-    });
-
-    Limits limits = limits_of(type, has_one_sign);
+    ArrayNoise noise{.scale = LocalScale(pool, *reference)};
+    std::vector<Residual> residuals = residuals_of(*reference, *actual, noise.scale, type);
+    const Sums sums = sums_behind(residuals);
+    Limits limits = limits_of(type, sums);
     double trusted_level = 0;
     std::optional<Objection> doubt;
-    if (arrays.trusted != nullptr) {
-        const std::vector<Residual> trusted =
-            residuals_of(reference, *arrays.trusted, noise.scale, type);
-        limits = limits_beside(limits, trusted, width, type, arrays.trusted->name);
-        trusted_level = worse_than_trusted * quantile_of_sizes(trusted, 0.999) / worst_over_level;
-        const double u = format_of(type).unit_roundoff();
-        const double off = u * quantile_of_sizes(trusted, 0.75);
-        if (off > std::max(0.05, 2 * u)) {
-            doubt = inconclusive(
-                fmt::format("{} is itself about {} from {}, which is too far to be a yardstick.",
-                            shown_name(arrays.trusted->name), percent(std::min(off, 1.0)),
-                            shown_name(reference.name)),
-                "check that both were computed from the same inputs");
-        }
-    } else if (!narrow && level_of(residuals) > limits.level.right / 2) {
-        const Estimate factor = common_factor(residuals, width);
-        const bool is_scaled = level_of(residuals, factor.value) <= limits.level.right;
-        if (const auto peak =
-                is_scaled ? std::nullopt : allow_for_peaks(residuals, noise.scale, type)) {
-            residuals = residuals_of(reference, *arrays.actual, noise.scale, type);
-            if (*peak >= 1e4) {
-                doubt =
-                    inconclusive(fmt::format("The errors are too large for most of the values, and "
-                                             "are rounding only if those "
-                                             "are what is left of sums as large as the peak of {}.",
-                                             brief(*peak)),
-                                 limits.to_decide);
-            }
-        }
+    if (trusted != nullptr) {
+        const std::vector<Residual> of_trusted =
+            residuals_of(*reference, *trusted, noise.scale, type);
+        limits = limits_beside(limits, of_trusted, width, type, trusted->name);
+        trusted_level =
+            worse_than_trusted * quantile_of_sizes(of_trusted, 0.999) / worst_over_level;
+        doubt = doubt_of_yardstick(arrays, of_trusted, type);
+    } else if (const auto peak = is_wide
+                                     ? allow_for_peaks(residuals, width, limits, noise.scale, type)
+                                     : std::nullopt) {
+        residuals = residuals_of(*reference, *actual, noise.scale, type);
+        doubt = doubt_of_peak(*peak, limits);
     }
 
     noise.assessment = assess(residuals, width, limits);
@@ -215,12 +163,15 @@ ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precisi
         !(noise.assessment.objection && noise.assessment.objection->verdict == Verdict::fail)) {
         noise.assessment.objection = doubt;
     }
-    const double level = usual_level(residuals);
+    // Where terms have one sign, TF32's errors average out until they are as small as those of long
+    // sums, and only their pattern tells the two apart.
+    noise.operands_were_rounded = is_wide && sums == Sums::one_sign && trusted == nullptr &&
+                                  are_sums_of_line_errors(residuals, width);
+    const double level = sums == Sums::constant ? level_of(residuals) : usual_level(residuals);
     // Two correctly rounded results of different sums have this level at most.
     constexpr double plain_level = 0.4;
     noise.plain = tolerance_for(std::max(plain_level, trusted_level), precision);
-    const bool may_widen =
-        level <= limits.level.wrong && (narrow || !has_one_sign || arrays.trusted != nullptr);
+    const bool may_widen = level <= limits.level.wrong && !noise.operands_were_rounded;
     noise.fitted =
         may_widen ? tolerance_for(std::max(level, trusted_level), precision) : noise.plain;
     return noise;

@@ -24,6 +24,7 @@ struct ArrayNoise {
     compare::Tolerance plain;
     compare::Tolerance fitted;
     Assessment assessment;
+    bool operands_were_rounded = false;  ///< The errors have the pattern of that.
 };
 
 ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precision& precision);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/base/text.hpp"
+#include "lib/verify/noise/lines.hpp"
 
 namespace gpudiag::noise {
 namespace {

@@ -1,7 +1,7 @@
 #include "lib/verify/noise/residuals.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <optional>
 
 #include "lib/base/dtype.hpp"
 
@@ -71,36 +71,6 @@ Estimate regress(std::span<const Residual> residuals, std::size_t width, Regress
     return estimate;
 }
 
-std::optional<Line> worst_along(std::span<const Residual> residuals, std::size_t width,
-                                bool is_row) {
-    struct Sum {
-        double squares = 0;
-        double count = 0;
-    };
-    std::unordered_map<std::size_t, Sum> lines;
-    for (const Residual& residual : residuals) {
-        Sum& sum = lines[is_row ? residual.index / width : residual.index % width];
-        sum.squares += residual.size() * residual.size();
-        ++sum.count;
-    }
-    constexpr double shortest_line = 16;
-    Line worst{.is_row = is_row};
-    std::vector<double> levels;
-    for (const auto& [number, sum] : lines) {
-        if (sum.count >= shortest_line) {
-            levels.push_back(std::sqrt(sum.squares / sum.count));
-            // The level of n normal errors scatters by 1 / √(2n) of itself.
-            const double at_least = levels.back() / (1 + (4 / std::sqrt(2 * sum.count)));
-            if (std::pair(at_least, number) > std::pair(worst.level, worst.number)) {
-                worst.level = at_least;
-                worst.number = number;
-            }
-        }
-    }
-    worst.usual_level = quantile(levels, 0.5);
-    return levels.size() >= 3 ? std::optional(worst) : std::nullopt;
-}
-
 }  // namespace
 
 std::vector<Range> runs_to_sample(std::size_t count) {
@@ -148,12 +118,6 @@ Estimate common_factor(std::span<const Residual> residuals, std::size_t width) {
 
 Estimate common_offset(std::span<const Residual> residuals, std::size_t width) {
     return regress(residuals, width, [](const Residual& /*residual*/) { return 1.0; });
-}
-
-std::optional<Line> worst_line(std::span<const Residual> residuals, std::size_t width) {
-    const auto row = worst_along(residuals, width, true);
-    const auto column = worst_along(residuals, width, false);
-    return !column || (row && row->level >= column->level) ? row : column;
 }
 
 }  // namespace gpudiag::noise

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cmath>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -44,16 +43,5 @@ Estimate common_factor(std::span<const Residual> residuals, std::size_t width);
 
 /// The same for c in error = c · noise.
 Estimate common_offset(std::span<const Residual> residuals, std::size_t width);
-
-/// A row or a column, with the level of its errors and that of the median one.
-struct Line {
-    bool is_row = true;
-    std::size_t number = 0;
-    double level = 0;
-    double usual_level = 0;
-};
-
-/// The one with the highest level, less what chance adds to the level of so few values.
-std::optional<Line> worst_line(std::span<const Residual> residuals, std::size_t width);
 
 }  // namespace gpudiag::noise

@@ -84,16 +84,41 @@ Result verify(ThreadPool& pool, const Criterion& criterion,
     return result;
 }
 
+/// Says what can be said of errors that lie all over, and fit no slip.
+void explain_by_size(Result& result, const noise::ArrayNoise& noise, Dtype type) {
+    if (!result.has_finding(Cause::unknown)) {
+        return;
+    }
+    Finding& finding = result.findings.front();
+    const double level = noise.assessment.level;
+    // TF32 has 2^13 times the roundoff of fp32, and a third of that is its level; cut, it has more.
+    const bool has_size_of_tf32 = type == Dtype::fp32 && level > 1500 && level < 15'000 &&
+                                  2 * result.mismatches > result.compared;
+    if (noise.operands_were_rounded && level < 15'000 && type == Dtype::fp32) {
+        finding = {.cause = Cause::reduced_precision,
+                   .evidence =
+                       "Each error is one amount for its row plus one for its column, as in a "
+                       "product whose operands were rounded."};
+    } else if (has_size_of_tf32) {
+        finding.evidence +=
+            " Errors of this size, all over, are what TF32 or fp16 leaves in a product.";
+        finding.advice =
+            "turn TF32 off (allow_tf32, NVIDIA_TF32_OVERRIDE=0); if it is meant, add --dtype tf32";
+    }
+}
+
 Result verify_by_noise(ThreadPool& pool, const noise::Compared& arrays,
                        const noise::Precision& precision) {
     const noise::ArrayNoise noise = noise::measure_noise(pool, arrays, precision);
     const auto verify_within = [&](const Tolerance& tolerance) {
-        return verify(pool,
-                      {.arrays = arrays,
-                       .type = precision.type,
-                       .tolerance = tolerance,
-                       .scale = &noise.scale},
-                      noise.assessment);
+        Result result = verify(pool,
+                               {.arrays = arrays,
+                                .type = precision.type,
+                                .tolerance = tolerance,
+                                .scale = &noise.scale},
+                               noise.assessment);
+        explain_by_size(result, noise, precision.type);
+        return result;
     };
     // A tolerance that was widened for errors that may be no rounding would hide their pattern.
     if (noise.assessment.objection && noise.fitted.of_scale > noise.plain.of_scale) {

@@ -1,0 +1,177 @@
+#include <cfloat>
+#include <cmath>
+
+#include "lib/base/random.hpp"
+#include "tests/support/arrays.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/numerics.hpp"
+
+namespace gpudiag::test {
+namespace {
+
+constexpr std::size_t width = 64;
+constexpr std::size_t count = 48 * width;
+
+Result compare(const Floats& expected, const Floats& actual, const std::string& options = "",
+               const Floats& exact = {}) {
+    const FileFixture files;
+    const Dimensions shape = expected.size() % width == 0
+                                 ? Dimensions{expected.size() / width, width}
+                                 : Dimensions{expected.size()};
+    files.put("e.npy", npy_of(expected, shape));
+    files.put("a.npy", npy_of(actual, shape));
+    files.put("x.npy", npy_of(exact, shape));
+    const Result result =
+        files.run("compare @e.npy @a.npy" + options + (exact.empty() ? "" : " --exact @x.npy"));
+    UNSCOPED_INFO(describe(result));
+    return result;
+}
+
+/// Each value with a normal error of this size.
+Floats with_noise(const Floats& values, double size, std::uint64_t seed = 7) {
+    return floats_of(values.size(),
+                     [&](std::size_t i) { return values[i] + (size * Random(seed).normal(i)); });
+}
+
+Verdict verdict_on_text(const std::string& expected, const std::string& actual,
+                        const std::string& options = "") {
+    const FileFixture files;
+    files.put("e.txt", expected);
+    files.put("a.txt", actual);
+    return files.run("compare @e.txt @a.txt" + options).verdict;
+}
+
+}  // namespace
+
+TEST_CASE("errors pass, leave the answer open, or fail, by their size in the type") {
+    const auto [type, size, verdict] =
+        GENERATE(table<Dtype, double, Verdict>({{Dtype::fp32, 20, Verdict::pass},
+                                                {Dtype::fp32, 400, Verdict::error},
+                                                {Dtype::fp32, 4000, Verdict::fail},
+                                                {Dtype::bf16, 0.6, Verdict::pass},
+                                                {Dtype::bf16, 2, Verdict::error},
+                                                {Dtype::bf16, 8, Verdict::fail},
+                                                {Dtype::fp16, 0.6, Verdict::pass},
+                                                {Dtype::fp16, 2, Verdict::error},
+                                                {Dtype::fp16, 8, Verdict::fail}}));
+    const Floats exact = normal_floats(1, count);
+    const Floats actual = rounded(with_noise(exact, size * format_of(type).unit_roundoff()), type);
+    const Result alone = compare(rounded(exact, type), actual);
+    CHECK(alone.verdict == verdict);
+    CHECK(alone.text_param("dtype") == name_of(type));
+    CHECK(alone.has_finding(Cause::inconclusive) == (verdict == Verdict::error));
+    CHECK(compare(rounded(exact, type), actual, "", exact).verdict ==
+          (verdict == Verdict::pass ? Verdict::pass : Verdict::fail));
+}
+
+TEST_CASE("with an exact answer a result is held to the error of the expected one") {
+    const Floats exact = normal_floats(1, count);
+    const auto off_by = [&](double size, std::uint64_t seed) {
+        return rounded(with_noise(exact, size, seed), Dtype::fp16);
+    };
+    CHECK(compare(off_by(0.004, 2), off_by(0.008, 3), "", exact).verdict == Verdict::pass);
+    CHECK(compare(off_by(0.004, 2), off_by(0.04, 3), "", exact).verdict == Verdict::fail);
+    CHECK(compare(off_by(0.5, 2), off_by(0.5, 3), "", exact).has_finding(Cause::inconclusive));
+}
+
+TEST_CASE("a common factor or offset that no single value shows is found") {
+    const Floats exact = normal_floats(1, 8 * count);
+    const Dtype type = GENERATE(Dtype::bf16, Dtype::fp8);
+    const std::string named = fmt::format(" --dtype {}", name_of(type));
+    const Result scaled = compare(rounded(exact, type), rounded(exact, type, 1.004), named);
+    CHECK((scaled.verdict == Verdict::fail && scaled.has_finding(Cause::scaled)));
+    const Floats raised = floats_of(exact.size(), [&](std::size_t i) {
+        return exact[i] + (format_of(type).unit_roundoff() / 2);
+    });
+    CHECK(compare(rounded(exact, type), rounded(raised, type), named, exact).verdict ==
+          Verdict::fail);
+}
+
+TEST_CASE("masks and outliers widen the tolerance of no other value") {
+    const auto [huge, every] = GENERATE(table<float, std::size_t>(
+        {{-1e9F, 2}, {-1e4F, 3}, {-FLT_MAX, 7}, {FLT_MAX, 100}, {3e8F, count}, {-1e9F, 0}}));
+    const auto masked = [huge = huge, every = every](Floats values) {
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            values[i] = (every == 0 ? i % width > 5 : i % every == 1) ? huge : values[i];
+        }
+        return values;
+    };
+    const Floats expected = normal_floats(1, count);
+    Floats one_wrong = expected;
+    one_wrong[2 * width * 21] += 0.01F;
+    CHECK(compare(masked(expected), masked(with_noise(expected, 1e-7))).verdict == Verdict::pass);
+    CHECK(compare(masked(expected), masked(with_noise(expected, 0.01))).verdict == Verdict::fail);
+    CHECK(compare(masked(expected), masked(one_wrong)).mismatches == 1);
+}
+
+TEST_CASE(
+    "rows of larger values have larger noise, and what is left of cancelling has that of its "
+    "peaks") {
+    const auto by_row = [](const Floats& values) {
+        return floats_of(
+            count, [&](std::size_t i) { return values[i] * (i / width % 16 == 3 ? 1e4 : 1); });
+    };
+    const Floats expected = normal_floats(1, count);
+    CHECK(compare(by_row(expected), by_row(with_noise(expected, 1e-6))).verdict == Verdict::pass);
+    const Floats identity =
+        floats_of(width * width, [](std::size_t i) { return i % (width + 1) == 0 ? 1 : 0; });
+    CHECK(compare(with_noise(identity, 1e-7, 2), with_noise(identity, 1e-7, 3)).verdict ==
+          Verdict::pass);
+}
+
+TEST_CASE("NaN against NaN alone is no pass, whatever the tolerance") {
+    const std::string options = GENERATE("", " --rtol 1");
+    CHECK(compare(Floats(5, NAN), Floats(5, NAN), options).has_finding(Cause::inconclusive));
+    CHECK(compare({NAN, 1.5}, {NAN, 1.5}, options).verdict == Verdict::pass);
+}
+
+TEST_CASE("one sum that differs by what a long loop can lose is left open") {
+    CHECK(compare({100958.34F}, {100000.01F}).verdict == Verdict::fail);
+    CHECK(compare({999.9029F}, {1000.0001F}).verdict == Verdict::error);
+    CHECK(compare({999.9999F}, {1000.0001F}).verdict == Verdict::pass);
+}
+
+TEST_CASE("a narrow result is judged in the type that is named, and fails if none is") {
+    const Floats expected = normal_floats(1, count);
+    CHECK(compare(expected, rounded(expected, Dtype::bf16), " --dtype bf16").verdict ==
+          Verdict::pass);
+    CHECK(compare(expected, rounded(expected, Dtype::bf16)).has_finding(Cause::reduced_precision));
+}
+
+TEST_CASE("subnormals may lie a step apart") {
+    const auto steps = [](std::size_t more) {
+        return floats_of(count, [=](std::size_t i) {
+            return static_cast<double>((i % 50) + (i % 97 == 0 ? more : 0)) * 0x1p-24;
+        });
+    };
+    CHECK(compare(steps(0), steps(1), " --dtype fp16").verdict == Verdict::pass);
+    CHECK(compare(steps(0), steps(20), " --dtype fp16").verdict == Verdict::fail);
+}
+
+TEST_CASE(
+    "whole numbers must be equal where the type holds them, and are floats where it does not") {
+    CHECK(compare({3, 100, 200, 1e6}, {3, 100, 200, 1e6 + 1}).verdict == Verdict::fail);
+    CHECK(compare({3, 100, 200, 130}, {3, 100, 201, 130}).verdict == Verdict::fail);
+    CHECK(verdict_on_text("5 4000000", "5 4000001") == Verdict::fail);
+    CHECK(verdict_on_text("5 400000000", "5 400000032") == Verdict::pass);
+    CHECK(verdict_on_text("5 400000000", "6 400000032") == Verdict::fail);
+    CHECK(verdict_on_text("5 400000000", "5 400000001") == Verdict::fail);
+    CHECK(verdict_on_text("5 400000000", "5 400000032", " --dtype int32") == Verdict::fail);
+}
+
+TEST_CASE("64-bit integers are compared as integers") {
+    const FileFixture files;
+    const auto verdict = [&](std::uint64_t expected, const char* descr, std::uint64_t actual,
+                             const std::string& options = "") {
+        files.put("e.npy", npy_of(std::vector{expected}, {1}, descr));
+        files.put("a.npy", npy_of(std::vector{actual}, {1}, "<i8"));
+        return files.run("compare @e.npy @a.npy" + options).verdict;
+    };
+    constexpr std::uint64_t large = std::uint64_t{1} << 62U;
+    CHECK(verdict(large, "<u8", large) == Verdict::pass);
+    CHECK(verdict(large, "<i8", large + 1) == Verdict::fail);
+    CHECK(verdict(large, "<i8", large + 1, " --atol 1") == Verdict::pass);
+    CHECK(verdict(UINT64_MAX, "<u8", UINT64_MAX) == Verdict::fail);
+}
+
+}  // namespace gpudiag::test
