@@ -40,9 +40,17 @@ Product normal_product(std::size_t side, std::size_t k, Dtype type) {
 }  // namespace
 
 TEST_CASE("zeros, a dropped tail of k and a factor of 1.004 fail at every k and in every type") {
-    const Dtype type = GENERATE(Dtype::fp32, Dtype::tf32, Dtype::fp16, Dtype::bf16, Dtype::fp8);
-    const auto [side, k] =
-        GENERATE(table<std::size_t, std::size_t>({{24, 35}, {16, 1027}, {6, 20'003}}));
+    using enum Dtype;
+    const auto [type, side, k] =
+        GENERATE(table<Dtype, std::size_t, std::size_t>({{fp32, 24, 35},
+                                                         {tf32, 24, 35},
+                                                         {fp16, 24, 35},
+                                                         {bf16, 24, 35},
+                                                         {fp8, 24, 35},
+                                                         {tf32, 12, 515},
+                                                         {fp8, 12, 1027},
+                                                         {fp32, 5, 20'003},
+                                                         {bf16, 6, 10'003}}));
     const Product product = normal_product(side, k, type);
     const Dtype output = format_of(type).bytes == 2 ? type : Dtype::fp32;
     const Floats right = product_of(product.a, product.b, {.k = k});

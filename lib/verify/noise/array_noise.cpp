@@ -51,7 +51,10 @@ std::vector<Residual> residuals_of(const Array& reference, const Array& result,
             // are not.
             const double printed = (reference.print_error(value) + result.print_error(got)) /
                                    (is_narrow(format) ? 1 : 100);
-            residuals.push_back({i, value, got - value, (format.unit_roundoff() * size) + printed});
+            // Among subnormals one step is a large share of the value, and says nothing of a
+            // factor.
+            const double error = std::fabs(got - value) <= format.spacing_at(0) ? 0 : got - value;
+            residuals.push_back({i, value, error, (format.unit_roundoff() * size) + printed});
         }
     }
     return residuals;

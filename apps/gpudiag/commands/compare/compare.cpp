@@ -103,7 +103,8 @@ void explain_by_size(Result& result, const noise::ArrayNoise& noise, Dtype type)
         finding.evidence +=
             " Errors of this size, all over, are what TF32 or fp16 leaves in a product.";
         finding.advice =
-            "turn TF32 off (allow_tf32, NVIDIA_TF32_OVERRIDE=0); if it is meant, add --dtype tf32";
+            "turn TF32 off (allow_tf32, NVIDIA_TF32_OVERRIDE=0), or add --dtype tf32 if it is "
+            "meant; gpudiag matmul --a A --b B --result C can tell for sure";
     }
 }
 
