@@ -134,7 +134,7 @@ private:
         }
         std::vector<std::size_t> order(size());
         std::iota(order.begin(), order.end(), 0);
-        std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
+        std::ranges::sort(order, [&](std::size_t a, std::size_t b) {
             return std::ranges::lexicographical_compare(index_of(a), index_of(b));
         });
         const auto refuse = [&](std::string_view what, const auto& index) {

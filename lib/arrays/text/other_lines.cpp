@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "lib/arrays/bad_input.hpp"
-#include "lib/arrays/text/lines.hpp"
 #include "lib/arrays/text/number_token.hpp"
 #include "lib/base/text.hpp"
 
@@ -45,6 +44,33 @@ bool looks_like_a_row(std::span<const std::string_view> fields, std::size_t colu
     }
     return 2 * numbers > columns ||
            (2 * numbers == columns && std::ranges::any_of(fields, is_decimal));
+}
+
+Fields numbers_after_label(std::string_view line, Separators separators) {
+    const std::size_t sign = line.find_last_of("=:");
+    Fields fields;
+    split_fields(sign == std::string_view::npos ? line : line.substr(sign + 1), separators, fields);
+    fields.resize(trimmed(fields).size());
+    fields.erase(fields.begin(),
+                 std::find_if_not(fields.rbegin(), fields.rend(), is_number).base());
+    return fields.size() > 1 || sign != std::string_view::npos ? fields : Fields{};
+}
+
+Fields titles_in(std::string_view line, Separators separators, std::size_t columns) {
+    Fields titles;
+    split_fields(line, separators, titles);
+    for (const char delimiter : {',', ';', '\t'}) {
+        Fields cells = split(line, delimiter);
+        if (titles.size() > columns && columns > 1 && cells.size() == columns &&
+            !is_table_row(line)) {
+            for (std::string_view& cell : cells) {
+                cell = cell.substr(0, cell.find_last_not_of(" \r\"") + 1);
+                cell.remove_prefix(std::min(cell.find_first_not_of(" \""), cell.size()));
+            }
+            return cells;
+        }
+    }
+    return titles;
 }
 
 bool is_ellipsis(std::string_view field) {

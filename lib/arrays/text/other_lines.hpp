@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/arrays/text/lines.hpp"
+
 /// The lines of a text file that are no part of its array: titles, headers and closing words.
 namespace gpudiag {
 
@@ -13,6 +15,12 @@ bool is_table_row(std::string_view line);
 
 /// Whether a line that is not all numbers is more like a row with a slip than like words.
 bool looks_like_a_row(std::span<const std::string_view> fields, std::size_t columns);
+
+/// The numbers that end a line of words: those of "C = 1 2 3". A single one needs = or : before it.
+Fields numbers_after_label(std::string_view line, Separators separators);
+
+/// The fields of a header, which may have blanks in them if that makes as many as `columns`.
+Fields titles_in(std::string_view line, Separators separators, std::size_t columns);
 
 bool is_ellipsis(std::string_view field);
 

@@ -14,6 +14,9 @@ namespace {
 constexpr std::string_view openers = "[{(";
 constexpr std::string_view closers = "]})";
 
+/// Each bracket of a text may be tried, so the search for a first number must end soon.
+constexpr std::size_t longest_opening = 1000;
+
 bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 bool ends_word(char c) {
@@ -75,6 +78,9 @@ private:
     bool step() {
         if (at_ == text_.size()) {
             return give_up("it ends before its brackets are closed");
+        }
+        if (list_.values.size() == 0 && at_ > longest_opening) {
+            return false;
         }
         const char c = text_[at_];
         if (!ends_word(c)) {

@@ -35,8 +35,10 @@ public:
                 take_words(*line);
             }
         }
-        // A whole array may follow its name on one line.
-        if (table_.columns == 0 && passed_over_.lines() <= 1 && numbers_after_label().size() > 1) {
+        // A whole array may follow its name on one line. One number might be an error code.
+        const std::size_t least = hints_->shape == Dimensions{1} ? 1 : 2;
+        if (table_.columns == 0 && passed_over_.lines() <= 1 &&
+            numbers_after_label(words_text_, separators_).size() >= least) {
             take_labelled_row();
         }
         finish();
@@ -104,22 +106,17 @@ private:
         passed_over_.add(lines_.number(), line);
     }
 
-    /// The numbers that end the last line of words.
-    [[nodiscard]] Fields numbers_after_label() const {
-        Fields fields;
-        split_fields(words_text_.substr(words_text_.find_last_of("=:") + 1), separators_, fields);
-        fields.resize(trimmed(fields).size());
-        return {std::find_if_not(fields.rbegin(), fields.rend(), is_number).base(), fields.end()};
-    }
-
     void take_labelled_row() {
-        Fields row = numbers_after_label();
+        Fields row = numbers_after_label(words_text_, separators_);
         row.resize(std::max(row.size(), table_.columns));
         table_.columns = row.size();
         table_.label = {.line = words_line_,
                         .is_assignment = words_text_.find('=') != std::string_view::npos};
         passed_over_.take_back(words_line_);
         take_row(row);
+        for (auto& [next_row, cells] : empty_rows_) {
+            ++next_row;
+        }
         mark_ = 0;
     }
 
@@ -141,12 +138,13 @@ private:
             refuse("it has semicolons between some numbers, and other separators between others",
                    "write one row to a line, without spaces inside a number");
         }
-        if (numbers_after_label().size() == width) {
+        const Fields titles = titles_in(words_text_, separators_, table_.columns);
+        if (numbers_after_label(words_text_, separators_).size() == width) {
             take_labelled_row();
-        } else if (looks_like_a_row(trimmed(words_), width)) {
+        } else if (looks_like_a_row(trimmed(titles), width)) {
             refuse_words();
-        } else if (trimmed(words_).size() >= width && trimmed(words_).size() <= table_.columns) {
-            table_.header.assign(words_.begin(), words_.end());
+        } else if (trimmed(titles).size() >= width && trimmed(titles).size() <= table_.columns) {
+            table_.header.assign(titles.begin(), titles.end());
             table_.header.resize(table_.columns);
         }
         if (!take_row(fields_)) {
@@ -230,6 +228,10 @@ private:
     }
 
     void finish() {
+        if (table_.columns == 0 && passed_over_.lines() > 1 &&
+            passed_over_.last_line() == words_line_) {
+            refuse_words();
+        }
         if (table_.columns == 0) {
             refuse_file(
                 name_, "it has no row of numbers",

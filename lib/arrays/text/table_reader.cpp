@@ -176,7 +176,7 @@ bool has_index_column(const TextTable& table, const ReadHints& hints) {
     }
     // Only an index has no name, whatever its values.
     if (!table.header.empty() && table.header.front().empty()) {
-        return hints.columns != table.columns;
+        return true;
     }
     if ((hints.columns > 0 && table.columns != hints.columns + 1) || !counts_its_rows(table, 0)) {
         return false;

@@ -86,25 +86,26 @@ Dtype type_for(const TextArray& text, const ReadHints& hints) {
     return text.style.fits_fp32 ? Dtype::fp32 : Dtype::fp64;
 }
 
+std::uint64_t twos_complement(long double whole) {
+    return whole < 0 ? 0 - static_cast<std::uint64_t>(-whole) : static_cast<std::uint64_t>(whole);
+}
+
 Bytes stored_as(const Array& array, const TextValues& values, const ReadHints& hints) {
-    const std::size_t width = format_of(array.type).bytes;
+    const NumberFormat format = format_of(array.type);
     const std::size_t parts = array.is_complex ? 2 : 1;
-    const WritableBytes buffer = allocate_bytes(array.name, values.size() * parts * width, hints);
-    const auto to = std::as_writable_bytes(buffer.space);
+    const WritableBytes stored =
+        allocate_bytes(array.name, values.size() * parts * format.bytes, hints);
+    const auto put = [&](std::size_t place, std::uint64_t bits) {
+        std::memcpy(&stored.space[place * format.bytes], &bits, format.bytes);
+    };
     for (std::size_t i = 0; i < values.size(); ++i) {
-        if (array.is_integer()) {
-            const long double whole = values.exact(i);
-            const std::uint64_t bits = whole < 0 ? 0 - static_cast<std::uint64_t>(-whole)
-                                                 : static_cast<std::uint64_t>(whole);
-            std::memcpy(&to[i * width], &bits, width);
-            continue;
-        }
-        store_nearest(to, array.type, i * parts, values.real(i));
+        put(i * parts, format.is_integer() ? twos_complement(values.exact(i))
+                                           : nearest_bits(array.type, values.real(i)));
         if (array.is_complex) {
-            store_nearest(to, array.type, (i * parts) + 1, values.imaginary(i));
+            put((i * parts) + 1, nearest_bits(array.type, values.imaginary(i)));
         }
     }
-    return buffer.bytes;
+    return stored.bytes;
 }
 
 }  // namespace

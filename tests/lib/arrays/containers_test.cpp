@@ -4,6 +4,7 @@
 #include "lib/base/dtype_aliases.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/zip.hpp"
 
 namespace gpudiag::test {
 
@@ -36,34 +37,6 @@ Numbers whole_sample(ElementType element) {
         }
     }
     return values;
-}
-
-std::string little(std::uint64_t value, std::size_t bytes) {
-    return raw_bytes(std::vector{value}).substr(0, bytes);
-}
-
-struct Entry {
-    std::string name;
-    std::string content;
-    std::optional<std::size_t> deflated_from;  ///< The size that a compressed entry claims.
-};
-
-/// Without checksums, as torch.save can write it.
-std::string zip_of(const std::vector<Entry>& entries) {
-    std::string data;
-    std::string directory;
-    for (const auto& [name, content, deflated_from] : entries) {
-        const std::string facts = little(20, 4) + little(deflated_from ? 8 : 0, 2) + little(0, 8) +
-                                  little(content.size(), 4) +
-                                  little(deflated_from.value_or(content.size()), 4) +
-                                  little(name.size(), 4);
-        directory += fmt::format("PK\1\2{}{}{}{}{}", little(20, 2), facts, std::string(10, '\0'),
-                                 little(data.size(), 4), name);
-        data += fmt::format("PK\3\4{}{}{}", facts, name, content);
-    }
-    return data + directory + "PK\5\6" + little(0, 4) + little(entries.size(), 2) +
-           little(entries.size(), 2) + little(directory.size(), 4) + little(data.size(), 4) +
-           little(0, 2);
 }
 
 /// A pickled fp32 vector that views storage "0".

@@ -122,6 +122,7 @@ TEST_CASE("a damaged table is refused with its line, never read around") {
     CHECK(contains(refusal("1,2,\n3,4\n5,6,7\n"), "line 2: it has 2 numbers"));
     CHECK(contains(refusal("1,2,3\n4,5,"), "line 2: its last field is empty"));
     CHECK(contains(refusal("1 2.O 3\n4 5 6\n"), "line 1: '2.O'"));
+    CHECK(contains(refusal("1.5,2.5 x,3.5\n4,5,6\n"), "line 1: 'x'"));
     CHECK(contains(refusal("1 2 3\n4 5 x\n"), "line 2: 'x'"));
     CHECK(contains(refusal("1 2\noops\n3 4\n"), "line 2: 'oops'"));
     CHECK(contains(refusal("1.5\n#N/A\n"), "line 2"));
@@ -232,6 +233,9 @@ TEST_CASE("no line with numbers is dropped in silence") {
     CHECK(parsed("C = 1.5 2.5\n3.5 4.5\n", {.shape = {1, 2}}).shape == Dimensions{2, 2});
     CHECK(parsed("C = 1.5\n2.5\n", {.shape = {2}}).size() == 2);
     CHECK(parsed("C = 1 2 3\n").size() == 3);
+    CHECK(parsed("sum = 1.5\n", {.shape = {1}}).at(0) == 1.5);
+    CHECK(parsed("run 2\n\"\"\n1.5\n").size() == 2);
+    CHECK(parsed(",run 1,run 2\n0,7,8\n1,9,6\n").shape == Dimensions{2, 2});
     CHECK(parsed("0 1\n1.5 2.5\n", {.shape = {2, 2}}).size() == 4);
     for (const char* text : {"x = 1.5\n2.5\n", "seed 1 of 2, fast\n\ny\n2.5\n", "2.5\nsum is 2.5\n",
                              "0,1\n1.5,2.5\n", "step 3\n[1.5]\n", "c[0] = 1\ntook 3 ms\n"}) {
