@@ -1,7 +1,5 @@
 #include "checks/knn/verify.hpp"
 
-#include <numeric>
-
 #include "lib/base/vectorised.hpp"
 #include "lib/verify/comparison.hpp"
 
@@ -55,6 +53,8 @@ void compare_rows(const Reference& reference, const Rows& rows, const TieBound& 
     reference.for_each(
         {rows.first + range.begin, rows.first + range.end},
         [&](std::size_t own, std::span<const Candidate> nearest) {
+            // Only the points up to a place can change which one belongs there.
+            double uncertainty = 0;
             for (std::size_t j = 0; j < k; ++j) {
                 const std::size_t place = ((own - rows.first) * k) + j;
                 const std::int32_t index = rows.indexes[place];
@@ -62,9 +62,23 @@ void compare_rows(const Reference& reference, const Rows& rows, const TieBound& 
                 const std::size_t other = valid ? index : nearest[j].point;
                 const double error = std::fabs(squared_distance(reference.points(), own, other) -
                                                nearest[j].distance);
-                const bool in_place = valid && (other != own || reference.includes_self()) &&
-                                      error <= bound.at(nearest[j].distance) &&
+                if (!rows.uncertainty.empty()) {
+                    uncertainty =
+                        std::max({uncertainty, rows.uncertainty[own], rows.uncertainty[other],
+                                  rows.uncertainty[nearest[j].point]});
+                }
+                const bool allowed = valid && (other != own || reference.includes_self());
+                const bool in_place = allowed &&
+                                      error <= bound.at(nearest[j].distance, uncertainty) &&
                                       seen.insert(own, other);
+                if (rows.on_deviation && (error > 0 || !in_place)) {
+                    rows.on_deviation({.place = place,
+                                       .own = own,
+                                       .named = allowed ? std::optional(other) : std::nullopt,
+                                       .expected = nearest[j],
+                                       .farthest = nearest.back().distance,
+                                       .accepted = in_place});
+                }
                 const bool in_order = !rows.verify_distance ||
                                       rows.verify_distance(place, own, other, found.distances);
                 found.indexes.max_error = std::max(found.indexes.max_error, error);
@@ -76,10 +90,6 @@ void compare_rows(const Reference& reference, const Rows& rows, const TieBound& 
                 }
             }
         });
-}
-
-double squared_norm(const Points& points, std::size_t point) {
-    return std::inner_product(points[point], points[point] + points.dim, points[point], 0.0);
 }
 
 GPUDIAG_VECTORISED float replay(const double* p, const double* q, std::size_t dim) {
@@ -141,37 +151,6 @@ Evidence verify(ThreadPool& pool, const Reference& reference, std::size_t first,
                    .sms = &found.sms,
                    .verify_distance = verify_distance},
                   TieBound(Dtype::fp32, points.dim));
-}
-
-Alternative expanded_formula(const Reference& reference, const Rows& rows, const Evidence& evidence,
-                             Dtype type) {
-    const auto could_be = [&reference, first = rows.first, type](const Mismatch& wrong) {
-        const auto index = static_cast<std::int32_t>(wrong.actual_bits);
-        if (!is_point(reference, index)) {
-            return false;
-        }
-        const Points& points = reference.points();
-        const std::size_t own = first + (wrong.index / reference.k());
-        const double error = std::fabs(
-            squared_distance(points, own, index) -
-            squared_distance(points, own, static_cast<std::size_t>(wrong.expected.value)));
-        // Each of two distances is off by up to (dim + 3)·u·(|p| + |q|)².
-        const double size = 2 * (squared_norm(points, own) + squared_norm(points, index));
-        return error > 0 && error <= 2 * static_cast<double>(points.dim + 3) *
-                                         format_of(type).unit_roundoff() * size;
-    };
-    // A row that names a point twice was not sorted by any formula.
-    const auto is_new = [indexes = rows.indexes, k = reference.k()](const Mismatch& wrong) {
-        return std::ranges::count(indexes.subspan(wrong.index / k * k, k), indexes[wrong.index]) ==
-               1;
-    };
-    return {.cause = Cause::cancellation,
-            .name = "distances from |p|² + |q|² − 2·p·q",
-            .explains = [&evidence, could_be, is_new] {
-                return evidence.output == of_indexes &&
-                       std::ranges::all_of(evidence.first, could_be) &&
-                       std::ranges::all_of(evidence.first, is_new);
-            }};
 }
 
 Evidence difference(ThreadPool& pool, const Neighbours& later, const Neighbours& first) {

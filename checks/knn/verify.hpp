@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 
 #include "checks/knn/reference.hpp"
-#include "lib/verify/diagnosis_input.hpp"
 #include "lib/verify/evidence.hpp"
 
 namespace gpudiag::knn {
@@ -12,26 +12,35 @@ namespace gpudiag::knn {
 ///
 /// A squared distance is computed within (dim + 2)·u, so points can change places only if they lie
 /// within twice that; sorting by roots adds 4u. Underflow costs each axis one smallest normal.
-/// `uncertainty` is how far a point may lie from where its file says.
 struct TieBound {
-    TieBound(Dtype type, std::size_t dim, double uncertainty = 0)
+    TieBound(Dtype type, std::size_t dim)
         : relative_(2 * static_cast<double>(dim + 5) * (format_of(type).unit_roundoff() + 0x1p-53)),
-          underflow_(2 * static_cast<double>(dim) * format_of(type).smallest_normal()),
-          slack_(4 * uncertainty) {}
+          underflow_(2 * static_cast<double>(dim) * format_of(type).smallest_normal()) {}
 
-    [[nodiscard]] double at(double distance) const {
+    /// `uncertainty` is how far any of the points concerned may lie from where its file says.
+    [[nodiscard]] double at(double distance, double uncertainty) const {
+        const double slack = 4 * uncertainty;
         return (relative_ * distance) + underflow_ +
-               (slack_ > 0 ? slack_ * ((2 * std::sqrt(distance)) + slack_) : 0);
+               (slack > 0 ? slack * ((2 * std::sqrt(distance)) + slack) : 0);
     }
 
 private:
     double relative_;
     double underflow_;
-    double slack_;
 };
 
 /// The outputs that evidence can be about.
 enum Output : std::uint8_t { of_indexes, of_distances };
+
+/// A place in a row whose point is not at just the true distance, or is wrong in another way.
+struct Deviation {
+    std::size_t place = 0;
+    std::size_t own = 0;
+    std::optional<std::size_t> named;  ///< Nothing if it is no point, or none that may be there.
+    Candidate expected;
+    double farthest = 0;  ///< The squared distance of the row's last true neighbour.
+    bool accepted = false;
+};
 
 /// Rows of neighbours to judge, which belong to the points from `first` on.
 struct Rows {
@@ -44,6 +53,11 @@ struct Rows {
     std::function<bool(std::size_t place, std::size_t own, std::size_t other, Evidence&)>
         verify_distance;
     Dtype distance_type = Dtype::fp32;
+
+    /// Optional: for each point, how far it may lie from where its file says.
+    std::span<const double> uncertainty;
+    /// Optional, and called from many threads.
+    std::function<void(const Deviation&)> on_deviation;
 };
 
 /// A row is right if its indexes are valid and distinct, and their true distances are the k
@@ -58,10 +72,6 @@ Evidence verify(ThreadPool& pool, const Reference& reference, std::size_t first,
 
 /// The squared distance as the kernels define it.
 float replayed_distance(const Points& points, std::size_t p, std::size_t q);
-
-/// Whether all of the first wrong indexes are mistakes that |p|² + |q|² − 2·p·q could make.
-Alternative expanded_formula(const Reference& reference, const Rows& rows, const Evidence& evidence,
-                             Dtype type);
 
 Evidence difference(ThreadPool& pool, const Neighbours& later, const Neighbours& first);
 

@@ -58,6 +58,52 @@ struct UserSearch {
     FileFixture files;
 };
 
+/// A user's fp64 points in the plane, and results that are written from their exact order.
+struct ExactSearch {
+    /// `coordinate(point, axis)`
+    ExactSearch(std::size_t count,
+                const std::function<double(std::size_t, std::size_t)>& coordinate)
+        : points{.count = count, .dim = 2, .coordinates = HostArray<double>(2 * count)},
+          order(count) {
+        for (std::size_t i = 0; i < 2 * count; ++i) {
+            points.coordinates[i] = coordinate(i / 2, i % 2);
+        }
+        const auto values = points.coordinates.view();
+        files.put("p.npy", npy_of(std::vector(values.begin(), values.end()), {count, 2}));
+        for (std::uint32_t own = 0; own < count; ++own) {
+            for (std::uint32_t other = 0; other < count; ++other) {
+                order[own].push_back({squared_distance(points, own, other), other});
+            }
+            std::ranges::sort(order[own]);
+        }
+    }
+
+    /// `entry(own, place)` is the text for one of the places of a row.
+    [[nodiscard]] std::string outcome(
+        std::size_t k, const std::function<std::string(std::size_t, std::size_t)>& entry) const {
+        std::string text;
+        for (std::size_t i = 0; i < points.count * k; ++i) {
+            text += entry(i / k, i % k) + (i % k == k - 1 ? "\n" : " ");
+        }
+        files.put("r.txt", text);
+        return files.outcome("knn --points @p.npy --result @r.txt");
+    }
+
+    /// Rows of 4 indexes from `first_index` on, which pass over the `skipped(own)` nearest points.
+    [[nodiscard]] std::string outcome_skipping(
+        const std::function<std::size_t(std::size_t)>& skipped, std::size_t first_index = 0) const {
+        return outcome(4, [&](std::size_t own, std::size_t j) {
+            return std::to_string(order[own][skipped(own) + j].point + first_index);
+        });
+    }
+
+    Points points;
+    std::vector<std::vector<Candidate>> order;  ///< All points for each, itself included.
+    FileFixture files;
+};
+
+double scattered(std::size_t point, std::size_t axis) { return Random(5).unit((2 * point) + axis); }
+
 }  // namespace
 
 TEST_CASE("on a line, the neighbours are the next points on either side") {
@@ -165,6 +211,74 @@ TEST_CASE("a user's neighbours are judged in each of the usual layouts") {
     CHECK(user.verify(nothing, [](float, std::int32_t i) {
         return std::to_string(i == 5 ? 150 : i);
     }) == "fail unknown");
+}
+
+TEST_CASE("rows that name only the point itself are no pass") {
+    const ExactSearch user(50, scattered);
+    const auto own = [](std::size_t point, std::size_t) { return std::to_string(point); };
+    CHECK(user.outcome(1, own) == "error inconclusive");
+    CHECK(user.outcome(1, [](std::size_t point, std::size_t) {
+        return fmt::format("0 {}", point + 1);
+    }) == "error inconclusive");
+    CHECK(user.outcome(4, own).starts_with("fail"));
+}
+
+TEST_CASE("a far point widens no other's tolerance, and need not be anyone's neighbour") {
+    const ExactSearch user(100, [](std::size_t point, std::size_t axis) {
+        return scattered(point, axis) + (point == 99 ? 1e8 : 0);
+    });
+    CHECK(user.outcome_skipping([](std::size_t) { return 1; }) == "pass");
+    CHECK(user.outcome_skipping([](std::size_t) { return 1; }, 1) == "pass");
+    CHECK(user.outcome_skipping([](std::size_t own) { return own % 9 == 3 ? 2 : 1; }) ==
+          "fail unknown");
+}
+
+TEST_CASE("cancellation is named only if it explains every wrong row") {
+    const ExactSearch user(100, [](std::size_t point, std::size_t axis) {
+        return round_to(Dtype::fp32, scattered(point, axis) + (point < 40 ? 3000 : 0));
+    });
+    CHECK(user.outcome_skipping([](std::size_t own) { return own < 40 ? 3 : 1; }) ==
+          "fail cancellation");
+    CHECK(user.outcome_skipping([](std::size_t own) { return own < 40 || own == 77 ? 3 : 1; }) ==
+          "fail unknown");
+}
+
+TEST_CASE("far neighbours that only the rounding of the points excuses are inconclusive") {
+    const ExactSearch user(
+        100, [](std::size_t point, std::size_t axis) { return scattered(point, axis) + 1e8; });
+    CHECK(user.outcome_skipping([](std::size_t) { return 1; }) == "pass");
+    CHECK(user.outcome_skipping([](std::size_t) { return 50; }) == "error inconclusive");
+}
+
+TEST_CASE("duplicates may crowd a point out of nearly all rows, but none may be named twice") {
+    const ExactSearch user(
+        120, [](std::size_t point, std::size_t axis) { return scattered(point / 40, axis); });
+    CHECK(user.outcome_skipping([](std::size_t) { return 0; }) == "pass");
+    CHECK(user.outcome_skipping([](std::size_t) { return 0; }, 1) == "pass");
+    CHECK(
+        user.outcome(4, [&](std::size_t own,
+                            std::size_t j) { return std::to_string(user.order[own][j / 2].point); })
+            .starts_with("fail"));
+}
+
+TEST_CASE("distances that are whole numbers are told from indexes, and must be exact") {
+    const ExactSearch user(144, [](std::size_t point, std::size_t axis) {
+        return static_cast<double>(axis == 0 ? point / 12 : point % 12);
+    });
+    const auto outcome = [&](std::string_view format, std::size_t skipped, double error) {
+        return user.outcome(3, [&](std::size_t own, std::size_t j) {
+            const Candidate found = user.order[own][skipped + j];
+            const double squared = found.distance + (own == 77 && j == 2 ? error : 0);
+            return fmt::format(fmt::runtime(format), found.point, squared, std::sqrt(squared));
+        });
+    };
+    for (const std::size_t skipped : {0, 1}) {
+        for (const char* format : {"{0} {1}", "{1} {0}", "{0} {2}"}) {
+            INFO(format << ", skipping " << skipped);
+            CHECK(outcome(format, skipped, 0) == "pass");
+            CHECK(outcome(format, skipped, 1).starts_with("fail"));
+        }
+    }
 }
 
 TEST_CASE("raw neighbours may be int32 or int64, and floats are not misread as either") {
