@@ -28,7 +28,7 @@ bool flips_stand_out(const Evidence& evidence) {
     const NumberFormat format = format_of(evidence.type);
     const auto in_low_bits = std::span(evidence.by_flipped_bit).first(low_bits);
     const bool are_rare = evidence.mismatches <= std::max(a_handful, evidence.compared / 1000) &&
-                          evidence.mismatches <= ceil_div(evidence.compared, a_handful);
+                          evidence.mismatches * a_handful <= evidence.compared;
     return are_rare && format.bytes > 1 &&
            !(format.is_integer() && std::ranges::max(in_low_bits) > 0);
 }

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bitset>
@@ -173,8 +174,8 @@ std::optional<Finding> describe(const ArrayPair& pair, const std::vector<Margin>
     if (tile_notes.size() == margins.size()) {
         return Finding{
             .cause = Cause::boundary,
-            .evidence = fmt::format("The wrong values all lie in {}.",
-                                    list_of(tile_notes, tile_notes.size() > 1 ? "and in" : "and")),
+            .evidence =
+                fmt::format("The wrong values all lie in {}.", fmt::join(tile_notes, "; and in ")),
             .advice =
                 "check the last partial tile: round the grid up, mask its loads and stores "
                 "with i < n, and fill the rest with a neutral value"};

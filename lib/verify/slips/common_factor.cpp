@@ -121,6 +121,10 @@ std::string guess_at(double factor, double precision) {
     if (whole == 2) {
         return grew ? ": added twice, or onto a result that was not cleared?" : ".";
     }
+    // Attention divides by the root of a head's size, which is 16 to 1,024.
+    if (whole > 2 && (whole < 4 || whole > 32)) {
+        return fmt::format(": {} 1/{}?", grew ? "a missing" : "an extra", *whole);
+    }
     if (whole > 2) {
         return fmt::format(": {} 1/{}, or 1/√{}?", grew ? "a missing" : "an extra", *whole,
                            *whole * *whole);

@@ -80,7 +80,12 @@ std::optional<Finding> wrong_past(const ArrayPair& pair, const std::vector<Limit
 std::optional<Finding> wrapped_index(const ArrayPair& pair) {
     std::vector<Limit> limits = index_limits(pair);
     std::ranges::copy(offset_limits(pair), std::back_inserter(limits));
-    std::erase_if(limits, [&](const Limit& limit) { return limit.index >= pair.size(); });
+    // A slice that is repeated has a stride of 0, even if its size is a 16-bit limit.
+    std::erase_if(limits, [&](const Limit& limit) {
+        return limit.index >= pair.size() ||
+               (limit.bits <= 16 &&
+                std::ranges::count(pair.axes(), limit.index, &Axis::stride) > 0);
+    });
     for (const Limit& limit : limits) {
         const std::size_t period = limit.index;
         if (support_for_move(pair, [&](std::size_t index) { return index % period; })) {

@@ -76,6 +76,18 @@ bool is_function_of_expected(const ArrayPair& pair) {
     return falls * 32 <= pair.wrong_sample().size();
 }
 
+/// Of two unrelated arrays, half of all pairs of values are in the same order in both.
+bool rises_with_expected(std::span<const ValuePair> values) {
+    double in_same_order = 0;
+    for (std::size_t i = 1; i < values.size(); ++i) {
+        const double both = (values[i].actual - values[i - 1].actual) *
+                            (values[i].expected - values[i - 1].expected);
+        in_same_order += both > 0 ? 1 : 0;
+    }
+    const auto count = static_cast<double>(values.size());
+    return in_same_order > (count / 2) + (1.5 * std::sqrt(count));
+}
+
 bool is_count(double value) { return value >= 0 && value == std::trunc(value); }
 
 /// Whether errors that all have one sign look like whole terms, and not like another rounding or
@@ -98,15 +110,21 @@ bool lacks_whole_terms(const ArrayPair& pair, double median_share_kept) {
         // for ties to a few pixels.
         return wrong_share < 0.25 && pair.format().bytes >= 4;
     }
-    // Sums of reals show it only if some, which no two threads met at, are right.
+    // Smaller reals may be any other numbers, unless they rise and fall with the expected ones.
     return !is_function_of_expected(pair) &&
-           (counts || (wrong_share < 0.95 && median_share_kept < 0.95 &&
-                       std::ranges::any_of(
-                           pair.sample(),
-                           [&](const ValuePair& v) {
-                               return !pair.is_background(v) &&
-                                      std::fabs(v.error()) * 16 < v.allowed;
-                           })));
+           (counts || (median_share_kept < 0.95 && rises_with_expected(wrong)));
+}
+
+/// Whether the expected values never fall along the axis, and rise by uneven steps.
+bool is_running_sum(const ArrayPair& pair, const Axis& axis) {
+    std::vector<double> steps;
+    for (const ValuePair& value : pair.wrong_sample()) {
+        if (axis.place_of(value.index) > 0) {
+            steps.push_back(value.expected - pair.expected(value.index - axis.stride).value);
+        }
+    }
+    return !steps.empty() && std::ranges::all_of(steps, [](double step) { return step >= 0; }) &&
+           std::ranges::max(steps) > 1.5 * median_of(steps);
 }
 
 }  // namespace
@@ -144,6 +162,32 @@ std::optional<Finding> lost_carry(const ArrayPair& pair) {
             "before it"};
 }
 
+std::optional<Finding> wrong_carries(const ArrayPair& pair) {
+    constexpr std::size_t least_block = 32;
+    const std::vector<Axis> directions = pair.directions();
+    const Axis& axis = directions.front();
+    const std::size_t first = axis.place_of(pair.evidence().first.front().index);
+    // Within a block, a value is off by as much as its neighbour.
+    const Prediction prediction = [&](const ValuePair& value) -> std::optional<Expectation> {
+        if (axis.place_of(value.index) % least_block == 0) {
+            return std::nullopt;
+        }
+        const ValuePair start = pair.at(
+            axis.with_place(value.index, axis.place_of(value.index) / least_block * least_block));
+        return Expectation{value.expected + start.error(), value.allowed + start.allowed};
+    };
+    if (first == 0 || first % least_block != 0 || !is_running_sum(pair, axis) ||
+        !support_for(pair, prediction)) {
+        return std::nullopt;
+    }
+    return Finding{.cause = Cause::missing_terms,
+                   .evidence = fmt::format(
+                       "The running sum{} takes the right steps within each block, but from "
+                       "index {} on, blocks start from the wrong total.",
+                       along_text(pair, axis), with_commas(first)),
+                   .advice = "check that each block waits for the total of all blocks before it"};
+}
+
 std::optional<Finding> lost_updates(const ArrayPair& pair) {
     const auto wrong = pair.wrong_sample();
     std::vector<double> kept;
@@ -157,7 +201,8 @@ std::optional<Finding> lost_updates(const ArrayPair& pair) {
     // Where the expected values come from a formula, its own terms say more than this can.
     const double typical = median_of(kept);
     if (static_cast<double>(wrong.size()) < convincing_bits - 4 || typical == 0 ||
-        pair.observed().expected_array == nullptr || !lacks_whole_terms(pair, typical)) {
+        pair.format().bytes == 1 || pair.observed().expected_array == nullptr ||
+        !lacks_whole_terms(pair, typical)) {
         return std::nullopt;
     }
     return Finding{

@@ -80,9 +80,10 @@ Finding describe(const ArrayPair& pair, const Move& move) {
     const auto [axis, places] = move.front();
     const auto actual_at = [&](std::size_t i) { return pair.actual(i); };
     const auto expected_at = [&](std::size_t i) { return pair.expected(i).value; };
-    if (move.size() == 1 && places == 1 && starts_at_zero(pair, axis, actual_at)) {
+    const bool may_be_scan = move.size() == 1 && pair.format().bytes > 1;
+    if (may_be_scan && places == 1 && starts_at_zero(pair, axis, actual_at)) {
         finding.evidence += " The first is 0, as when a scan is exclusive and should be inclusive.";
-    } else if (move.size() == 1 && places == -1 && starts_at_zero(pair, axis, expected_at)) {
+    } else if (may_be_scan && places == -1 && starts_at_zero(pair, axis, expected_at)) {
         finding.evidence +=
             " The first should be 0, as when a scan is inclusive and should be exclusive.";
     }

@@ -36,11 +36,11 @@ std::optional<Finding> alternative(const ArrayPair& pair) {
 /// a saturated byte is 0xFF, which is also a fill; integers read as floats are scaled by 2^-149;
 /// and whatever moves values reorders them.
 std::optional<Finding> explanation(const ArrayPair& pair) {
-    return first_of(
-        pair, {overflow, wholly_unwritten, wrong_type, alternative<Cause::missing_terms>,
-               alternative<Cause::reduced_precision>, common_factor_or_offset, wrapped_index, moved,
-               permuted_axes, wrong_pitch, lost_carry, unwritten, alternative<Cause::transposed>,
-               reordered});
+    return first_of(pair,
+                    {overflow, wholly_unwritten, wrong_type, alternative<Cause::missing_terms>,
+                     alternative<Cause::reduced_precision>, common_factor_or_offset, wrapped_index,
+                     permuted_axes, moved, wrong_pitch, lost_carry, unwritten,
+                     alternative<Cause::transposed>, reordered_slices, reordered_values});
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ std::vector<Finding> find(const ArrayPair& pair) {
     add(first_of(pair, {wrong_past_index_limit, boundary, wrong_past_offset_limit}));
     add(factor_or_offset_by_axis(pair));
     if (findings.empty()) {
-        add(first_of(pair, {wrong_tiles, lost_updates}));
+        add(first_of(pair, {wrong_carries, wrong_tiles, lost_updates}));
     }
     if (!findings.empty() && pair.evidence().non_finite == pair.evidence().mismatches) {
         findings.insert(findings.begin(), *signature::non_finite(pair.observed()));

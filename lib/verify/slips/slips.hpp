@@ -27,8 +27,9 @@ std::optional<Finding> wrong_type(const ArrayPair& pair);
 std::optional<Finding> common_factor_or_offset(const ArrayPair& pair);
 /// The same with a number for each row, column, channel or the like.
 std::optional<Finding> factor_or_offset_by_axis(const ArrayPair& pair);
-/// `missing-terms`, in a scan and in a histogram.
+/// `missing-terms`: in every block of a scan, in some of its blocks, and in a histogram.
 std::optional<Finding> lost_carry(const ArrayPair& pair);
+std::optional<Finding> wrong_carries(const ArrayPair& pair);
 std::optional<Finding> lost_updates(const ArrayPair& pair);
 
 // Slips that move them.
@@ -38,7 +39,9 @@ std::optional<Finding> moved(const ArrayPair& pair);
 /// `wrong-stride`; or `transposed`, if only the last two axes are swapped.
 std::optional<Finding> permuted_axes(const ArrayPair& pair);
 std::optional<Finding> wrong_pitch(const ArrayPair& pair);
-std::optional<Finding> reordered(const ArrayPair& pair);
+/// `reordered`: whole rows or other slices, and single values.
+std::optional<Finding> reordered_slices(const ArrayPair& pair);
+std::optional<Finding> reordered_values(const ArrayPair& pair);
 /// `index-overflow`, where the values show that an index started again from 0.
 std::optional<Finding> wrapped_index(const ArrayPair& pair);
 

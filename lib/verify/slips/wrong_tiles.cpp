@@ -170,7 +170,7 @@ bool stop_at_edges(const ArrayPair& pair, const TileShape& shape, double density
 /// somewhere does that, so it counts only if it is small and hardly more than a tile.
 bool is_one_large_region(const ArrayPair& pair, const TileShape& shape, double density) {
     const auto wrong = pair.wrong_indexes();
-    double box = static_cast<double>(pair.parts());
+    auto box = static_cast<double>(pair.parts());
     for (const Axis& axis : pair.axes()) {
         const auto [low, high] =
             std::ranges::minmax(wrong, {}, [&](std::size_t i) { return axis.place_of(i); });
@@ -187,7 +187,7 @@ bool is_one_large_region(const ArrayPair& pair, const TileShape& shape, double d
             (shape.width < 8 && region > tile));
 }
 
-Finding describe(const ArrayPair& pair, const TileShape& shape) {
+std::optional<Finding> describe(const ArrayPair& pair, const TileShape& shape) {
     std::set<std::size_t> corners;
     for (const std::size_t index : pair.wrong_indexes()) {
         corners.insert(corners.end(), shape.corner_of(index) / pair.parts());
@@ -197,24 +197,30 @@ Finding describe(const ArrayPair& pair, const TileShape& shape) {
     if (shape.down.extent > 1) {
         where = places_text(pair, shape.down, shape.rows_at(first)) + " and " + where;
     }
+    const bool are_rows = shape.height == 1 && shape.width >= shape.across.extent;
+    if (are_rows && corners.size() == 1) {
+        return std::nullopt;
+    }
     // Two or three wrong tiles that touch look like a larger one, so a few do not settle the size.
     constexpr std::size_t enough_for_a_size = 4;
     if (corners.size() < enough_for_a_size) {
-        return {.cause = Cause::wrong_tiles,
-                .evidence = fmt::format("The wrong values fill {} among right ones{} {}.",
-                                        count_of(corners.size(), "aligned tile"),
-                                        corners.size() == 1 ? ":" : "; the first is", where)};
+        return Finding{
+            .cause = Cause::wrong_tiles,
+            .evidence = fmt::format("The wrong values fill {} among right ones{} {}.",
+                                    count_of(corners.size(), "aligned tile"),
+                                    corners.size() == 1 ? ":" : "; the first is", where)};
     }
     const std::string tiles =
-        shape.height > 1
-            ? fmt::format("tiles of {}×{}", std::min(shape.height, shape.down.extent),
-                          std::min(shape.width, shape.across.extent))
-            : fmt::format("runs of {} values{}", std::min(shape.width, shape.across.extent),
-                          shape.width == 32 ? ", the size of a warp," : "");
-    return {.cause = Cause::wrong_tiles,
-            .evidence = fmt::format("{}{} whole {} are wrong among right ones; the first is {}.",
-                                    pair.knows_all_wrong() ? "" : "At least ",
-                                    with_commas(corners.size()), tiles, where)};
+        shape.height > 1 ? fmt::format("tiles of {}×{}", std::min(shape.height, shape.down.extent),
+                                       std::min(shape.width, shape.across.extent))
+                         : fmt::format("{} of {} values{}", are_rows ? "rows" : "runs",
+                                       std::min(shape.width, shape.across.extent),
+                                       shape.width == 32 ? ", the size of a warp," : "");
+    return Finding{
+        .cause = Cause::wrong_tiles,
+        .evidence = fmt::format("{}{} whole {} are wrong among right ones; the first is {}.",
+                                pair.knows_all_wrong() ? "" : "At least ",
+                                with_commas(corners.size()), tiles, where)};
 }
 
 }  // namespace
@@ -234,8 +240,7 @@ std::optional<Finding> wrong_tiles(const ArrayPair& pair) {
     }
     for (const TileShape& shape : shapes_for(pair)) {
         if (tiles_are_whole(pair, shape, density) && stop_at_edges(pair, shape, density)) {
-            return is_one_large_region(pair, shape, density) ? std::nullopt
-                                                             : std::optional(describe(pair, shape));
+            return is_one_large_region(pair, shape, density) ? std::nullopt : describe(pair, shape);
         }
     }
     return std::nullopt;

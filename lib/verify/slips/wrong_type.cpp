@@ -33,7 +33,9 @@ std::optional<Residual> reread(const ArrayPair& pair, const Misreading& slip,
                                const ValuePair& value) {
     const std::size_t written_bytes = format_of(slip.written).bytes;
     const std::size_t read_bytes = format_of(slip.read).bytes;
-    const std::size_t source = value.index * read_bytes / written_bytes;
+    // Where one value holds several that were written, each of them takes its turn.
+    const std::size_t turn = value.index % ceil_div(read_bytes, written_bytes);
+    const std::size_t source = (value.index * read_bytes / written_bytes) + turn;
     const std::size_t first = source * written_bytes / read_bytes;
     const std::size_t pieces = ceil_div(written_bytes, read_bytes);
     if (source >= pair.size() || first + pieces > pair.size()) {
@@ -50,7 +52,7 @@ std::optional<Residual> reread(const ArrayPair& pair, const Misreading& slip,
         }
         bits |= *own << (8 * read_bytes * piece);
     }
-    bits &= UINT64_MAX >> (64 - (8 * written_bytes));
+    bits = (bits >> (8 * written_bytes * turn)) & (UINT64_MAX >> (64 - (8 * written_bytes)));
     const double written = decode(slip.written, bits);
     Expectation target = pair.expected(source);
     // The tolerance may be that of another type, or have grown with a wild value in print.

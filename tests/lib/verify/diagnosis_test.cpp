@@ -111,6 +111,21 @@ TEST_CASE("each slip in a user's product gets its cause back, at any size and pl
     }
 }
 
+TEST_CASE("TF32 is named in a product of only a few values, and fp32 is not taken for it") {
+    for (std::uint64_t seed = 0; seed < 12; ++seed) {
+        UserProduct<float> user(seed);
+        user.m = 1 + (seed % 2);
+        user.n = 2;
+        user.a.resize(user.m * user.k);
+        user.b.resize(user.k * user.n);
+        user.files.put("a.npy", npy_of(user.a, {user.m, user.k}));
+        user.files.put("b.npy", npy_of(user.b, {user.k, user.n}));
+        INFO("seed " << seed);
+        CHECK(user.verify(user.product()).starts_with("pass"));
+        CHECK(user.verify(user.product(Dtype::tf32)) == "fail reduced-precision");
+    }
+}
+
 TEST_CASE("a right product stays right when all three matrices are printed with few digits") {
     for (std::uint64_t seed = 0; seed < 8; ++seed) {
         const UserProduct<float> user(seed);
