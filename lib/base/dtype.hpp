@@ -58,27 +58,29 @@ struct NumberFormat {
     }
 };
 
-/// fp8 is E4M3, which spends its top exponent on numbers and has no infinity.
+/// fp8 is E4M3, which spends its top exponent on numbers and has no infinity. The table is outside
+/// `format_of`, where it would be built again on every call.
+inline constexpr auto number_formats = std::to_array<NumberFormat>({
+    {4, 8, 23, std::numeric_limits<float>::max()},
+    {8, 11, 52, std::numeric_limits<double>::max()},
+    {4, 8, 10, 0x1.ffcp127},
+    {2, 5, 10, 65504},
+    {2, 8, 7, 0x1.fep127},
+    {1, 4, 3, 448},
+    {1, 0, 0, 127},
+    {4, 0, 0, 2147483647},
+    {8, 0, 0, 0x1.fffffffffffffp62},
+    {1, 5, 2, 57344},
+    {2, 0, 0, 32767},
+    {1, 0, 0, 255, true},
+    {2, 0, 0, 65535, true},
+    {4, 0, 0, 4294967295, true},
+    {8, 0, 0, 0x1.fffffffffffffp63, true},
+    {1, 0, 0, 1, true},
+});
+
 constexpr NumberFormat format_of(Dtype type) {
-    constexpr auto formats = std::to_array<NumberFormat>({
-        {4, 8, 23, std::numeric_limits<float>::max()},
-        {8, 11, 52, std::numeric_limits<double>::max()},
-        {4, 8, 10, 0x1.ffcp127},
-        {2, 5, 10, 65504},
-        {2, 8, 7, 0x1.fep127},
-        {1, 4, 3, 448},
-        {1, 0, 0, 127},
-        {4, 0, 0, 2147483647},
-        {8, 0, 0, 0x1.fffffffffffffp62},
-        {1, 5, 2, 57344},
-        {2, 0, 0, 32767},
-        {1, 0, 0, 255, true},
-        {2, 0, 0, 65535, true},
-        {4, 0, 0, 4294967295, true},
-        {8, 0, 0, 0x1.fffffffffffffp63, true},
-        {1, 0, 0, 1, true},
-    });
-    return formats.at(static_cast<std::size_t>(type));
+    return number_formats.at(static_cast<std::size_t>(type));
 }
 
 /// Of two types, the one that rounds more. Integers do not round.
