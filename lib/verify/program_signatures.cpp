@@ -85,7 +85,9 @@ std::string boundary_note(const DiagnosisInput& observed, std::size_t done) {
         sizes.push_back(size);
     }
     if (sizes.empty()) {
-        return whole_rows ? fmt::format(" That is {}.", count_of(units, "row")) : "";
+        return (whole_rows ? fmt::format(" That is {}.", count_of(units, "row")) : "") +
+               (block >= 32 ? " More than a block is left, so the grid may have a fixed size."
+                            : "");
     }
     return fmt::format(" {}a whole number of blocks{}, and less than a block is left.", what,
                        sizes.size() == 1 ? fmt::format(" of {}", block) : "");

@@ -105,14 +105,15 @@ std::optional<double> whole_root(double factor, double power, double precision) 
 /// fraction of its tolerance.
 double precision_of(const ArrayPair& pair, const Support& support) {
     std::vector<double> sizes;
- std::vector<double> tolerances;
+    std::vector<double> tolerances;
     for (const ValuePair& value : pair.wrong_sample()) {
         if (value.is_finite() && value.expected != 0) {
             sizes.push_back(std::fabs(value.actual));
             tolerances.push_back(value.allowed / std::fabs(value.expected));
         }
     }
-    return std::max({support.median_residual / median_of(sizes) / 2, median_of(tolerances) / 32, 1e-6});
+    return std::max(
+        {support.median_residual / median_of(sizes) / 2, median_of(tolerances) / 32, 1e-6});
 }
 
 std::string guess_at(double factor, double precision) {
@@ -153,8 +154,10 @@ std::string every_value(const Support& support) {
 
 Finding scaled(const ArrayPair& pair, Complex factor, const Support& support) {
     const double precision = precision_of(pair, support);
-    if (const auto whole = whole_root(factor.real(), 1, precision); whole > 1 || (whole && factor.real() < 0)) {
-        factor.real(std::copysign(std::fabs(factor.real()) > 1 ? *whole : 1 / *whole, factor.real()));
+    if (const auto whole = whole_root(factor.real(), 1, precision);
+        whole > 1 || (whole && factor.real() < 0)) {
+        factor.real(
+            std::copysign(std::fabs(factor.real()) > 1 ? *whole : 1 / *whole, factor.real()));
     }
     const double change = factor.real() - 1;
     const bool is_real = std::fabs(factor.imag()) * 1000 < std::abs(factor);
@@ -163,9 +166,8 @@ Finding scaled(const ArrayPair& pair, Complex factor, const Support& support) {
             ? fmt::format("(1 {} {:.2g})", change < 0 ? '-' : '+', std::fabs(change))
             : complex_text(factor);
     return {.cause = Cause::scaled,
-            .evidence =
-                fmt::format("{} is {} times the expected{}", every_value(support), size,
-                            is_real ? guess_at(factor.real(), precision) : ".")};
+            .evidence = fmt::format("{} is {} times the expected{}", every_value(support), size,
+                                    is_real ? guess_at(factor.real(), precision) : ".")};
 }
 
 Complex fit_offset(const ArrayPair& pair, bool rectified) {

@@ -78,6 +78,9 @@ bool swaps_only_last_two(const ArrayPair& pair, const Permutation& slip) {
            std::ranges::is_permutation(slip.shape, std::span(pair.observed().shape).first(rank));
 }
 
+/// cudaMallocPitch pads to 512 bytes, which makes a row of four floats this many times longer.
+constexpr std::size_t most_stretch = 32;
+
 /// Rows begin every `placed` elements of the actual array, and every `taken` of the expected.
 struct Pitch {
     std::size_t placed = 1;
@@ -98,8 +101,7 @@ std::optional<Support> support_for_pitch(const ArrayPair& pair, Pitch pitch, boo
         return has_padding && column >= taken ? SIZE_MAX : (index / placed * taken) + column;
     };
     Demands demands = after_trying(tried);
-    // cudaMallocPitch pads to 512 bytes, which leaves a row of four floats 1/32 of the array.
-    demands.coverage = 1.0 / 64;
+    demands.coverage = 0.5 / most_stretch;
     return support_for_move(pair, source_of, demands);
 }
 
@@ -119,7 +121,8 @@ std::vector<std::size_t> other_lengths(const ArrayPair& pair, std::size_t length
     }
     lengths.insert(std::bit_ceil(length));
     std::erase_if(lengths, [&](std::size_t other) {
-        return other == 0 || other == length || other >= pair.flat_axis().extent;
+        return other == 0 || other == length || other >= pair.flat_axis().extent ||
+               other > most_stretch * length;
     });
     std::vector<std::size_t> sorted(lengths.begin(), lengths.end());
     std::ranges::stable_sort(sorted, {}, [&](std::size_t other) {
