@@ -29,7 +29,11 @@ bool flips_stand_out(const Evidence& evidence) {
     const auto in_low_bits = std::span(evidence.by_flipped_bit).first(low_bits);
     const bool are_rare = evidence.mismatches <= std::max(a_handful, evidence.compared / 1000) &&
                           evidence.mismatches * a_handful <= evidence.compared;
-    return are_rare && format.bytes > 1 &&
+    // One high bit of the exponent makes any number as good as zero.
+    const bool should_be_zero = std::ranges::any_of(evidence.first, [](const Mismatch& wrong) {
+        return wrong.expected.value == 0 && !std::has_single_bit(wrong.actual_bits);
+    });
+    return are_rare && !should_be_zero && format.bytes > 1 &&
            !(format.is_integer() && std::ranges::max(in_low_bits) > 0);
 }
 

@@ -167,6 +167,12 @@ bool ArrayPair::is_background(const ValuePair& value) const {
            (value.expected == 0 || value.expected == mask_ || !std::isfinite(value.expected));
 }
 
+double ArrayPair::wrong_share() const {
+    std::vector<std::size_t> indexes(sample_.size());
+    std::ranges::transform(sample_, indexes.begin(), &ValuePair::index);
+    return wrong_share(indexes);
+}
+
 double ArrayPair::wrong_share(std::span<const std::size_t> indexes) const {
     double wrong = 0;
     double counted = 0;

@@ -84,6 +84,9 @@ public:
     /// The share of wrong values at these indexes, not counting the background.
     [[nodiscard]] double wrong_share(std::span<const std::size_t> indexes) const;
 
+    /// The same over the whole array, from its sample.
+    [[nodiscard]] double wrong_share() const;
+
     /// The median distance of the actual values from their median, without the background.
     [[nodiscard]] double actual_spread() const { return actual_spread_; }
 

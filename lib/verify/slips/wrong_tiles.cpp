@@ -198,7 +198,10 @@ std::optional<Finding> describe(const ArrayPair& pair, const TileShape& shape) {
         where = places_text(pair, shape.down, shape.rows_at(first)) + " and " + where;
     }
     const bool are_rows = shape.height == 1 && shape.width >= shape.across.extent;
-    if (are_rows && corners.size() == 1) {
+    const bool some_are_right = std::ranges::any_of(pair.sample(), [&](const ValuePair& value) {
+        return !corners.contains(shape.corner_of(value.index) / pair.parts());
+    });
+    if (!some_are_right || (are_rows && corners.size() == 1)) {
         return std::nullopt;
     }
     // Two or three wrong tiles that touch look like a larger one, so a few do not settle the size.
@@ -230,12 +233,9 @@ std::optional<Finding> wrong_tiles(const ArrayPair& pair) {
         return std::nullopt;
     }
     const double density = density_of_errors(pair);
-    std::vector<std::size_t> everywhere;
-    for (const ValuePair& value : pair.sample()) {
-        everywhere.push_back(value.index);
-    }
+
     // Scattered errors are no denser beside each other than anywhere else.
-    if (density < 0.4 || pair.wrong_share(everywhere) > 0.8 * density) {
+    if (density < 0.4 || pair.wrong_share() > 0.8 * density) {
         return std::nullopt;
     }
     for (const TileShape& shape : shapes_for(pair)) {

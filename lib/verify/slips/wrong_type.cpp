@@ -71,6 +71,10 @@ std::optional<Residual> reread(const ArrayPair& pair, const Misreading& slip,
 }  // namespace
 
 std::optional<Finding> wrong_type(const ArrayPair& pair) {
+    // Another type changes nearly every value.
+    if (pair.wrong_share() < 0.5) {
+        return std::nullopt;
+    }
     using enum Dtype;
     constexpr std::array types{fp32,  fp64, int32,    int64, fp16, bf16,
                                int16, fp8,  fp8_e5m2, int8,  uint8};
