@@ -34,7 +34,7 @@ bool flips_stand_out(const Evidence& evidence) {
         return wrong.expected.value == 0 && !std::has_single_bit(wrong.actual_bits);
     });
     return are_rare && !should_be_zero && format.bytes > 1 &&
-           !(format.is_integer() && std::ranges::max(in_low_bits) > 0);
+           (!format.is_integer() || std::ranges::max(in_low_bits) == 0);
 }
 
 }  // namespace

@@ -54,7 +54,10 @@ std::vector<Grouping> groupings_of(const std::vector<Axis>& axes) {
     for (std::size_t bits = 1; axes.size() <= most_axes && bits + 1 < 1U << axes.size(); ++bits) {
         groupings.push_back(grouping_of(axes, bits));
     }
-    std::ranges::stable_sort(groupings, std::greater(), &Grouping::members);
+    std::ranges::sort(groupings, std::greater(), [](const Grouping& grouping) {
+        return std::tuple(grouping.members, grouping.across.back().stride,
+                          grouping.across.front().stride);
+    });
     return groupings;
 }
 

@@ -53,8 +53,11 @@ std::vector<Move> moves_for(const ArrayPair& pair) {
             }
         }
     }
-    std::ranges::stable_sort(
-        moves, {}, [](const Move& move) { return std::abs(move.front().places) * move.size(); });
+    std::ranges::sort(moves, {}, [](const Move& move) {
+        const auto [axis, places] = move.front();
+        return std::tuple(std::abs(places) * move.size(), move.size(), axis.stride, axis.extent,
+                          -places, move.back().places);
+    });
     return moves;
 }
 

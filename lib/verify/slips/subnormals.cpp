@@ -50,13 +50,16 @@ std::optional<Finding> flushed_subnormals(const DiagnosisInput& observed) {
     const Evidence& evidence = *observed.evidence;
     // Printing rounds small numbers to zero as well.
     const bool is_text = observed.element_bytes.size() > 1;
-    if (evidence.max_error == 0 || format_of(evidence.type).is_integer() || is_text) {
+    if (evidence.max_error == 0 || is_text) {
         return std::nullopt;
     }
     const auto probes = signature::probes_in({0, observed.size()}, most_probes);
     // A file of doubles may hold what was computed in floats.
     for (const Dtype type : {evidence.type, Dtype::fp32}) {
         const NumberFormat format = format_of(type);
+        if (format.exponent_bits <= 0) {
+            break;
+        }
         const Census census = census_of(observed, format, probes);
         const bool among_noise = census.others_differ && format.exponent_bits < 8;
         if (census.kept == 0 && census.flushed >= (among_noise ? fewest_among_noise : 1) &&

@@ -125,8 +125,8 @@ std::vector<std::size_t> other_lengths(const ArrayPair& pair, std::size_t length
                other > most_stretch * length;
     });
     std::vector<std::size_t> sorted(lengths.begin(), lengths.end());
-    std::ranges::stable_sort(sorted, {}, [&](std::size_t other) {
-        return std::max(other, length) - std::min(other, length);
+    std::ranges::sort(sorted, {}, [&](std::size_t other) {
+        return std::pair(std::max(other, length) - std::min(other, length), other);
     });
     return sorted;
 }

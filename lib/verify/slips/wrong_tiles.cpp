@@ -55,7 +55,9 @@ std::vector<TileShape> shapes_for(const ArrayPair& pair) {
         shapes.push_back({.across = pair.flat_axis(), .width = width});
     }
     std::erase_if(shapes, [](const TileShape& shape) { return shape.area() < least_area; });
-    std::ranges::stable_sort(shapes, std::greater(), &TileShape::area);
+    std::ranges::sort(shapes, {}, [](const TileShape& shape) {
+        return std::tuple(SIZE_MAX - shape.area(), shape.width, shape.across.number, shape.height);
+    });
     return shapes;
 }
 
