@@ -200,12 +200,16 @@ std::optional<Finding> permuted_axes(const ArrayPair& pair) {
 }
 
 std::optional<Finding> wrong_pitch(const ArrayPair& pair) {
+    // Repeated slices fit many other pitches in part, so a stride of 0 is tried first.
+    for (const std::size_t length : row_lengths(pair)) {
+        if (pair.axes().size() > 1 && support_for_pitch(pair, {length, 0}, false, 1)) {
+            return describe({.placed = length, .taken = 0});
+        }
+    }
     BestCandidate<Pitch> search;
     for (const std::size_t length : row_lengths(pair)) {
         std::size_t tried = 1;
-        if (pair.axes().size() > 1) {
-            search.offer({length, 0}, support_for_pitch(pair, {length, 0}, false, tried));
-        }
+
         for (const std::size_t other : other_lengths(pair, length)) {
             if (search.has_enough()) {
                 break;

@@ -149,6 +149,7 @@ TEST_CASE("right values in the wrong places are named by what moved them") {
         CHECK(says(
             s.moved_from([&](auto i) { return (i % s.batch * s.rows * s.cols) + (i / s.batch); }),
             "transpose(1, 2, 0)"));
+        CHECK(says(s.moved_from([&](auto i) { return i % (s.rows * s.cols); }), "a stride of 0"));
         const auto rows = s.shuffled(s.batch * s.rows);
         CHECK(says(s.moved_from([&](auto i) { return (rows[i / s.cols] * s.cols) + s.col(i); }),
                    "The rows of"));
