@@ -16,6 +16,7 @@ namespace {
 
 std::vector<Parameter> parameters() {
     std::vector<std::string> dtypes = words_for(operand_types);
+    dtypes.emplace_back(name_of(Dtype::fp8_e5m2));
     dtypes.emplace_back("all");
     return {
         count_parameter("n", "2000", "Columns of B and C"),
@@ -56,6 +57,9 @@ void validate(const Params& params) {
     params.excludes("result", {"impl", "reference"});
     if (params.given("result") && params.text("dtype") == "all") {
         throw UsageError("--dtype: a result was computed in one type, not in all");
+    }
+    if (!params.given("result") && params.text("dtype") == name_of(Dtype::fp8_e5m2)) {
+        throw UsageError("--dtype: fp8-e5m2 is only for judging a --result");
     }
 }
 

@@ -16,11 +16,13 @@ std::vector<std::string> some_names(const std::vector<Member>& members, std::str
     constexpr std::size_t most_listed = 20;
     std::vector<std::string> names;
     names.reserve(members.size());
-    for (const Member& member : members) {
-        names.push_back(fmt::format("{:.80}", member.name));
+    for (const bool matches : {true, false}) {
+        for (const Member& member : members) {
+            if ((member.name.find(wanted) != std::string::npos) == matches) {
+                names.push_back(fmt::format("{:.80}", member.name));
+            }
+        }
     }
-    std::ranges::stable_partition(
-        names, [&](const std::string& name) { return name.find(wanted) != std::string::npos; });
     if (names.size() > most_listed) {
         names.resize(most_listed);
         names.push_back(with_commas(members.size() - most_listed) + " more");

@@ -77,6 +77,17 @@ std::optional<Assignment> next_assignment(std::string_view line) {
     return std::nullopt;
 }
 
+/// To the next index by rows, or from the last one back to the first.
+void advance(Dimensions& index, std::size_t base, const Dimensions& last) {
+    for (std::size_t axis = index.size(); axis-- > 0;) {
+        if (index[axis] < last[axis]) {
+            ++index[axis];
+            return;
+        }
+        index[axis] = base;
+    }
+}
+
 /// The assignments to one name, in the order of the file.
 class Elements {
 public:
@@ -152,9 +163,7 @@ private:
                 break;
             }
             is_complete = wanted == last;
-            for (std::size_t axis = rank_; axis-- > 0 && wanted[axis]++ == last[axis];) {
-                wanted[axis] = base;
-            }
+            advance(wanted, base, last);
         }
         if (!is_complete) {
             refuse("no value", wanted);

@@ -51,8 +51,11 @@ Fields numbers_after_label(std::string_view line, Separators separators) {
     Fields fields;
     split_fields(sign == std::string_view::npos ? line : line.substr(sign + 1), separators, fields);
     fields.resize(trimmed(fields).size());
-    fields.erase(fields.begin(),
-                 std::find_if_not(fields.rbegin(), fields.rend(), is_number).base());
+    std::size_t first = fields.size();
+    while (first > 0 && is_number(fields[first - 1])) {
+        --first;
+    }
+    fields.erase(fields.begin(), fields.begin() + static_cast<std::ptrdiff_t>(first));
     return fields.size() > 1 || sign != std::string_view::npos ? fields : Fields{};
 }
 
@@ -79,7 +82,7 @@ bool is_ellipsis(std::string_view field) {
 
 void refuse_ellipsis(const std::string& name, std::size_t line) {
     refuse_file(name, "the print was cut short: '...' stands for values that are not there",
-                "save it whole, with numpy.save(\"x.npy\", x) or torch.save(x, \"x.pt\")", line);
+                "save it whole, with numpy.save('x.npy', x) or torch.save(x, 'x.pt')", line);
 }
 
 void refuse_word(const std::string& name, std::string_view word, std::size_t line) {

@@ -34,7 +34,7 @@ struct TextTable {
 
     std::vector<std::string> notes;
 
-    [[nodiscard]] std::size_t rows() const { return values.size() / columns; }
+    [[nodiscard]] std::size_t rows() const { return columns > 0 ? values.size() / columns : 0; }
 };
 
 /// Passes over titles, headers, comments, blank lines and closing words. Throws an `Error` with

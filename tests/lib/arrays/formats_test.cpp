@@ -150,6 +150,18 @@ TEST_CASE("matmul takes files that are transposed, flat or both") {
     CHECK(files.verdict() == Verdict::error);
 }
 
+TEST_CASE("a product of E5M2 operands is judged, though no GPU is asked for one") {
+    const ProductFiles files;
+    // 1.5 × 2 + 1 × 4
+    files.put("a", npy_of<std::uint8_t>({0x3e, 0x3c}, {1, 2}, "<f1"));
+    files.put("b", npy_of<std::uint8_t>({0x40, 0x44}, {2, 1}, "<f1"));
+    files.save("c", {7}, {1, 1});
+    CHECK(files.verdict(" --dtype float8_e5m2") == Verdict::pass);
+    files.save("c", {3}, {1, 1});
+    CHECK(files.verdict(" --dtype float8_e5m2") == Verdict::fail);
+    CHECK(contains(shell("gpudiag matmul --dtype e5m2 -d cpu").err, "only for judging"));
+}
+
 TEST_CASE("either of two texts may settle how the other is read") {
     const FileFixture files;
     files.put("series", "0\n1.5\n2.5\n3.5\n4.5\n");
