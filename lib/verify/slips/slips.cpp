@@ -34,12 +34,12 @@ std::optional<Finding> alternative(const ArrayPair& pair) {
 
 /// The slips that say what every wrong value is. Of two that can look alike, the narrower is first:
 /// a saturated byte is 0xFF, which is also a fill; integers read as floats are scaled by 2^-149;
-/// and whatever moves values reorders them.
+/// a repeated slice fits many moves in part; and whatever moves values reorders them.
 std::optional<Finding> explanation(const ArrayPair& pair) {
     return first_of(pair,
                     {overflow, wholly_unwritten, wrong_type, alternative<Cause::missing_terms>,
                      alternative<Cause::reduced_precision>, common_factor_or_offset, wrapped_index,
-                     permuted_axes, moved, wrong_pitch, lost_carry, unwritten,
+                     permuted_axes, zero_stride, moved, wrong_pitch, lost_carry, unwritten,
                      alternative<Cause::transposed>, reordered_slices, reordered_values});
 }
 

@@ -38,6 +38,8 @@ std::optional<Finding> lost_updates(const ArrayPair& pair);
 std::optional<Finding> moved(const ArrayPair& pair);
 /// `wrong-stride`; or `transposed`, if only the last two axes are swapped.
 std::optional<Finding> permuted_axes(const ArrayPair& pair);
+/// `wrong-stride`: the first slice repeated, and rows of another length.
+std::optional<Finding> zero_stride(const ArrayPair& pair);
 std::optional<Finding> wrong_pitch(const ArrayPair& pair);
 /// `reordered`: whole rows or other slices, and single values.
 std::optional<Finding> reordered_slices(const ArrayPair& pair);

@@ -199,13 +199,16 @@ std::optional<Finding> permuted_axes(const ArrayPair& pair) {
     return std::nullopt;
 }
 
-std::optional<Finding> wrong_pitch(const ArrayPair& pair) {
-    // Repeated slices fit many other pitches in part, so a stride of 0 is tried first.
+std::optional<Finding> zero_stride(const ArrayPair& pair) {
     for (const std::size_t length : row_lengths(pair)) {
         if (pair.axes().size() > 1 && support_for_pitch(pair, {length, 0}, false, 1)) {
             return describe({.placed = length, .taken = 0});
         }
     }
+    return std::nullopt;
+}
+
+std::optional<Finding> wrong_pitch(const ArrayPair& pair) {
     BestCandidate<Pitch> search;
     for (const std::size_t length : row_lengths(pair)) {
         std::size_t tried = 1;
