@@ -9,5 +9,8 @@ target_link_libraries(gpudiag_record PUBLIC gpudiag_kernels nlohmann_json::nlohm
 target_link_libraries(gpudiag_arrays PUBLIC gpudiag_record)
 target_include_directories(gpudiag_arrays SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(gpudiag_verify PUBLIC gpudiag_arrays PRIVATE gpudiag_blas)
+# Nothing reads the floating-point flags, and keeping them exact would keep its loops scalar.
+set_source_files_properties(verify/difference_stats.cpp PROPERTIES
+  COMPILE_OPTIONS -fno-trapping-math SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(gpudiag_monitor PUBLIC gpudiag_verify)
 target_link_libraries(gpudiag_harness PUBLIC gpudiag_monitor)

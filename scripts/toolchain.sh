@@ -119,17 +119,24 @@ in_toolchain() {
     fi
 }
 
-# build TARGET [CMAKE OPTION]...
-build() {
-    local target=$1 preset=cuda fresh=()
+# configure FOLDER [CMAKE OPTION]...
+configure() {
+    local folder=$1 preset=cuda fresh=()
     shift
     [[ $toolchain == host ]] && preset=host
     install_toolchain
     # CMake keeps the compilers that it found first.
-    [[ $(cat "$build_dir/toolchain" 2>/dev/null || echo "$toolchain") == "$toolchain" ]] || fresh=(--fresh)
+    [[ $(cat "$folder/toolchain" 2>/dev/null || echo "$toolchain") == "$toolchain" ]] || fresh=(--fresh)
+    in_toolchain cmake --preset "$preset" -B "$folder" --log-level=WARNING "${fresh[@]}" "$@" >/dev/null
+    echo "$toolchain" >"$folder/toolchain"
+}
+
+# build TARGET [CMAKE OPTION]...
+build() {
+    local target=$1
+    shift
+    configure "$build_dir" "$@"
     say "Building in $build_dir"
-    in_toolchain cmake --preset "$preset" -B "$build_dir" --log-level=WARNING "${fresh[@]}" "$@" >/dev/null
-    echo "$toolchain" >"$build_dir/toolchain"
     local compile=(in_toolchain cmake --build "$build_dir" --parallel "$(nproc)" --target "$target")
     if [[ -z ${GPUDIAG_QUIET_BUILD:-} ]]; then
         "${compile[@]}"

@@ -7,6 +7,7 @@
 
 #include "lib/base/text.hpp"
 #include "lib/verify/matmul/bounds.hpp"
+#include "lib/verify/noise/array_limits.hpp"
 
 namespace gpudiag::matmul {
 namespace {
@@ -37,6 +38,25 @@ bool has_few_numbers(const HostArray<double>& values) {
         distinct.insert(std::isnan(value) ? 0 : value);
         return distinct.size() <= few;
     });
+}
+
+/// Equal values with equal errors give no statistic, but their one factor can still be too large.
+std::optional<noise::Objection> object_to_constant(std::span<const noise::Residual> sample,
+                                                   const noise::Limits& limits, Dtype output) {
+    if (sample.size() < 2 || noise::sums_behind(sample) != noise::Sums::constant) {
+        return std::nullopt;
+    }
+    const double factor = sample.front().error / sample.front().value;
+    const double most = (2 * limits.growth.right) + format_of(output).unit_roundoff();
+    if (!std::isfinite(factor) || factor <= most) {
+        return std::nullopt;
+    }
+    return noise::Objection{
+        .summary = "the values are too large for rounding",
+        .finding = {.cause = Cause::scaled,
+                    .evidence = fmt::format("Every value is {:.6g} times the right one, and no way "
+                                            "of rounding these sums gives more than {:.6g}.",
+                                            1 + factor, 1 + most)}};
 }
 
 }  // namespace
@@ -199,6 +219,9 @@ noise::Assessment ProductNoise::assess() const {
     const std::vector<noise::Residual> sample =
         residuals([this](std::size_t i) { return noise_at(i); });
     noise::Assessment assessment = noise::assess(sample, product_->operands.shape.n, limits());
+    if (!assessment.objection) {
+        assessment.objection = object_to_constant(sample, limits(), types_.output);
+    }
     // Where rounding can take so much, a wrong result looks no different.
     constexpr double most_lost = 0.1;
     const double lost = noise::quantile_of_sizes(

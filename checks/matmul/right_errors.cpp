@@ -23,20 +23,25 @@ Method on(TensorCore core) {
     return [core](const Terms& terms) { return truncating_sum(terms.products(), core); };
 }
 
-/// Those that any right kernel in this arithmetic may use.
-std::vector<Method> usual_methods(Dtype arithmetic) {
+/// Those that round to nearest.
+std::vector<Method> rounding_methods(Dtype arithmetic) {
     const Dtype sums = arithmetic == Dtype::fp64 ? Dtype::fp64 : Dtype::fp32;
     std::vector<Method> methods{with_operands({arithmetic})};
     for (const std::size_t pieces : {1, 2, 3, 4, 8, 32}) {
         methods.emplace_back(
             [=](const Terms& terms) { return split_sum(terms.products(), pieces, sums); });
     }
-    if (format_of(arithmetic).bytes == 1) {
-        methods.push_back(on({.block = 32, .bits = 13, .promote_every = 128}));  // Hopper's cuBLAS.
-    } else if (arithmetic != sums) {
-        methods.push_back(on({.block = 16, .bits = 25}));  // Hopper and Blackwell.
-    }
     return methods;
+}
+
+/// Those of Hopper and Blackwell, as cuBLAS uses them.
+std::vector<Method> newest_tensor_cores(Dtype arithmetic) {
+    if (arithmetic == Dtype::fp32 || arithmetic == Dtype::fp64) {
+        return {};
+    }
+    return {on(format_of(arithmetic).bytes == 1
+                   ? TensorCore{.block = 32, .bits = 13, .promote_every = 128}
+                   : TensorCore{.block = 16, .bits = 25})};
 }
 
 /// Older tensor cores, fp8 without promotion, fp32 that is made of several TF32 products, and
@@ -127,7 +132,12 @@ RightErrors right_errors(ThreadPool& pool, const ExactProduct& product, Dtype ar
         right.growth = std::max(right.growth, errors.factor);
         right.shrinkage = std::max(right.shrinkage, -errors.factor);
     };
-    for (const Method& method : usual_methods(arithmetic)) {
+    for (const Method& method : rounding_methods(arithmetic)) {
+        admit(method, errors_of(pool, product, method));
+    }
+    // Where rounding to nearest leans one way in one order, it may lean the other in the next.
+    right.growth = std::max(right.growth, right.shrinkage);
+    for (const Method& method : newest_tensor_cores(arithmetic)) {
         admit(method, errors_of(pool, product, method));
     }
     for (const Method& method : truncating_methods(arithmetic)) {

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "lib/base/text.hpp"
+#include "lib/base/vectorised.hpp"
 #include "lib/verify/comparison.hpp"
 
 namespace gpudiag::compare {
@@ -20,13 +21,11 @@ enum Cell : std::uint8_t { equal, close, wrong };
 constexpr std::size_t bins = 13;
 using Counts = std::array<std::size_t, bins>;
 
-std::size_t bin_of(double ulps) {
-    if (!(ulps < 0x1p22)) {
-        return bins - 1;
-    }
-    return ulps == 0 ? 0
-                     : std::max<std::size_t>(
-                           1, (std::bit_width(static_cast<std::uint32_t>(ulps)) + 1) / 2);
+/// `ulps` is not negative. It works on the exponent, so that a loop over it is vectorised.
+inline std::int32_t bin_of(double ulps) {
+    const auto exponent = static_cast<std::int32_t>(bits_of(ulps) >> 52U) - 1023;
+    const std::int32_t least = bits_of(ulps) != 0 ? 1 : 0;
+    return std::min(std::max((exponent + 2) / 2, least), static_cast<std::int32_t>(bins - 1));
 }
 
 Histogram histogram_of(const Counts& counts) {
@@ -55,6 +54,9 @@ Tiling cells_for(const Array& array) {
             .tile_cols = ceil_div(cols, most_across)};
 }
 
+/// A value may always be this many times as far off as the trusted result's is.
+constexpr double times_trusted_error = 2;
+
 /// The values at one place.
 struct Place {
     double right = 0;
@@ -75,12 +77,74 @@ inline Expectation expectation_of(const Criterion& criterion, const NumberFormat
         expected.allowed += reference->print_error(place.right) + actual->print_error(place.got);
     }
     if (trusted != nullptr && std::isfinite(place.trusted)) {
-        expected.allowed = std::max(expected.allowed, 2 * std::fabs(place.trusted - place.right));
+        expected.allowed = std::max(expected.allowed,
+                                    times_trusted_error * std::fabs(place.trusted - place.right));
     } else if (trusted != nullptr && std::isinf(place.got) &&
                std::fabs(place.right) >= format.largest) {
         expected.value = place.trusted;  // The type cannot hold the answer.
     }
     return expected;
+}
+
+/// Some values at consecutive places, and what `measure` finds for each.
+struct Run {
+    Block right{};
+    Block got{};
+    Block trusted{};
+    Block scale{};
+    Block allowed{};
+    std::array<std::int32_t, block> bin{};
+};
+
+struct RunFigures {
+    double max_error = 0;
+    double max_share = 0;
+    double max_ulps = 0;
+    std::int64_t wrong = 0;
+    std::int64_t not_finite = 0;  ///< If there are any, the other figures mean nothing.
+};
+
+/// `expectation_of` and the histogram's bins for finite values that were not printed, many at a
+/// time.
+GPUDIAG_VECTORISED RunFigures measure(Run& run, std::size_t count, Tolerance tolerance,
+                                      NumberFormat format, double of_trusted) {
+    double max_error = 0;
+    double max_share = 0;
+    double max_ulps = 0;
+    std::int64_t wrong_values = 0;
+    std::int64_t not_finite = 0;
+#pragma omp simd reduction(max : max_error, max_share, max_ulps) \
+    reduction(+ : wrong_values, not_finite)
+    for (std::size_t i = 0; i < count; ++i) {
+        const double right = run.right[i];
+        const double error = std::fabs(run.got[i] - right);
+        const double spacing = format.spacing_at(right);
+        const double from_trusted = of_trusted * std::fabs(run.trusted[i] - right);
+        const double from_tolerance = tolerance.at(right, spacing, run.scale[i]);
+        const double allowed = from_trusted > from_tolerance ? from_trusted : from_tolerance;
+        const double share = error / (allowed > 0 ? allowed : HUGE_VAL);
+        const double ulps = error / spacing;
+        run.allowed[i] = allowed;
+        run.bin[i] = bin_of(ulps);
+        max_error = error > max_error ? error : max_error;
+        max_share = share > max_share ? share : max_share;
+        max_ulps = ulps > max_ulps ? ulps : max_ulps;
+        wrong_values += error > allowed ? 1 : 0;
+        not_finite += ulps + from_trusted <= std::numeric_limits<double>::max() ? 0 : 1;
+    }
+    return {max_error, max_share, max_ulps, wrong_values, not_finite};
+}
+
+GPUDIAG_VECTORISED void count_bins(const Run& run, std::size_t count, Counts& counts) {
+    for (std::size_t bin = 0, left = count; left > 0; ++bin) {
+        std::int32_t here = 0;
+#pragma omp simd reduction(+ : here)
+        for (std::size_t i = 0; i < count; ++i) {
+            here += run.bin[i] == static_cast<std::int32_t>(bin) ? 1 : 0;
+        }
+        counts.at(bin) += here;
+        left -= here;
+    }
 }
 
 /// Compares one chunk.
@@ -124,30 +188,63 @@ private:
     }
 
     Cell compare_run(std::size_t first, std::size_t count, Evidence& evidence) {
-        actual_->read(first, std::span(got_).first(count));
+        actual_->read(first, std::span(run_.got).first(count));
         if (same_bytes(first, count)) {
-            both_nan_ += std::ranges::count_if(std::span(got_).first(count),
+            both_nan_ += std::ranges::count_if(std::span(run_.got).first(count),
                                                [](double value) { return std::isnan(value); });
             evidence.compared += count;
             counts_[0] += count;
             return equal;
         }
-        expected_->read(first, std::span(wanted_).first(count));
+        expected_->read(first, std::span(run_.right).first(count));
         if (criterion_.arrays.trusted != nullptr) {
-            criterion_.arrays.trusted->read(first, std::span(trusted_).first(count));
+            criterion_.arrays.trusted->read(first, std::span(run_.trusted).first(count));
         }
         if (criterion_.scale != nullptr) {
-            criterion_.scale->read(first, std::span(scales_).first(count));
+            criterion_.scale->read(first, std::span(run_.scale).first(count));
         }
         if (format_.is_integer()) {
             return compare_integers(first, count, evidence);
         }
         const std::size_t equal_before = counts_[0];
         const std::size_t wrong_before = evidence.mismatches;
+        if (expected_->is_text || actual_->is_text || !compare_finite(first, count, evidence)) {
+            compare_one_by_one(first, count, evidence);
+        }
+        if (evidence.mismatches > wrong_before) {
+            return wrong;
+        }
+        return counts_[0] - equal_before == count ? equal : close;
+    }
+
+    /// Does nothing, and says so, if a value is not finite.
+    bool compare_finite(std::size_t first, std::size_t count, Evidence& evidence) {
+        const RunFigures figures =
+            measure(run_, count, criterion_.tolerance, format_,
+                    criterion_.arrays.trusted != nullptr ? times_trusted_error : 0);
+        if (figures.not_finite > 0) {
+            return false;
+        }
+        count_bins(run_, count, counts_);
+        max_ulps_ = std::max(max_ulps_, figures.max_ulps);
+        evidence.compared += count;
+        evidence.max_error = std::max(evidence.max_error, figures.max_error);
+        evidence.max_share_of_allowed = std::max(evidence.max_share_of_allowed, figures.max_share);
+        for (std::size_t i = 0; figures.wrong > 0 && i < count; ++i) {
+            if (std::fabs(run_.got[i] - run_.right[i]) > run_.allowed[i]) {
+                evidence.add({.index = first + i,
+                              .expected = {run_.right[i], run_.allowed[i]},
+                              .actual_bits = actual_->bits_at(first + i)});
+            }
+        }
+        return true;
+    }
+
+    void compare_one_by_one(std::size_t first, std::size_t count, Evidence& evidence) {
         const auto expect = [&](std::size_t i) {
-            count_error(wanted_[i], got_[i], format_.spacing_at(wanted_[i]));
+            count_error(run_.right[i], run_.got[i], format_.spacing_at(run_.right[i]));
             return expectation_of(criterion_, format_,
-                                  {wanted_[i], got_[i], trusted_[i], scales_[i]});
+                                  {run_.right[i], run_.got[i], run_.trusted[i], run_.scale[i]});
         };
         const auto reject = [&](std::size_t i, Expectation expectation) {
             evidence.add({.index = first + i,
@@ -155,11 +252,7 @@ private:
                           .actual_bits = actual_->bits_at(first + i)});
         };
         compare_values(
-            {0, count}, [&](std::size_t i) { return got_[i]; }, expect, reject, evidence);
-        if (evidence.mismatches > wrong_before) {
-            return wrong;
-        }
-        return counts_[0] - equal_before == count ? equal : close;
+            {0, count}, [&](std::size_t i) { return run_.got[i]; }, expect, reject, evidence);
     }
 
     /// Past 2^53, two different integers can be the same double.
@@ -171,8 +264,8 @@ private:
             const auto error = static_cast<double>(
                 std::fabs(decode_exactly(actual_->type, bits) -
                           decode_exactly(expected_->type, expected_->bits_at(first + i))));
-            const Expectation expected =
-                expectation_of(criterion_, format_, {wanted_[i], got_[i], trusted_[i], 0});
+            const Expectation expected = expectation_of(
+                criterion_, format_, {run_.right[i], run_.got[i], run_.trusted[i], 0});
             count_error(0, error, 1);
             evidence.max_error = std::max(evidence.max_error, error);
             if (expected.allowed > 0) {
@@ -209,10 +302,7 @@ private:
     Counts counts_{};
     double max_ulps_ = 0;
     std::size_t both_nan_ = 0;
-    Block wanted_{};
-    Block got_{};
-    Block trusted_{};
-    Block scales_{};
+    Run run_;
 };
 
 }  // namespace

@@ -106,6 +106,12 @@ std::optional<Finding> fits(const DiagnosisInput& observed, Cause cause) {
                 probes.push_back({i, decode(observed.evidence->type, observed.actual_bits_at(i)),
                                   observed.exact_at(i)});
             }
+            // In a user's constant data, one coincidence would count many times.
+            std::set<std::pair<std::uint64_t, std::uint64_t>> seen;
+            std::erase_if(probes, [&](const Probe& probe) {
+                return observed.from_file &&
+                       !seen.emplace(bits_of(probe.actual), bits_of(probe.exact)).second;
+            });
         }
         return wins_the_vote(alternative, probes, any_wrong) ||
                (observed.from_file && cause == Cause::reduced_precision &&

@@ -14,9 +14,8 @@ struct Tolerance {
 
     [[nodiscard]] double at(double expected, double spacing, double scale) const {
         const double size = std::fabs(expected);
-        return size <= exact_up_to
-                   ? 0
-                   : (relative * size) + absolute + (ulps * spacing) + (of_scale * scale);
+        const double sum = (relative * size) + absolute + (ulps * spacing) + (of_scale * scale);
+        return size <= exact_up_to ? 0 : sum;
     }
 };
 

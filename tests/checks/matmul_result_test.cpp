@@ -85,6 +85,7 @@ TEST_CASE("a product of ones that lacks its last tile is named, and one off by 1
     const Product product(Floats(4 * k, 1), Floats(4 * k, 1), k, Dtype::fp32);
     CHECK(product.outcome(Floats(16, 2000)) == "pass");
     CHECK(product.outcome(Floats(16, 1984)) == "fail missing-terms");
+    CHECK(product.outcome(Floats(16, 2008)) == "fail scaled");
     Floats one_off(16, 2000);
     one_off[5] = 2001;
     CHECK_FALSE(product.passes(one_off));

@@ -130,7 +130,7 @@ public:
         value("--save", "DIR", "On a failure, keep the arrays there as .npy files", options_->save);
         if (check.has_timeline) {
             value("--plot", "FILE.svg", "Draw the measurements over time", options_->plot);
-            value("--samples", "FILE.csv", "Write every measurement", options_->samples);
+            value("--samples", "FILE.csv", "Write the measurements over time", options_->samples);
         }
     }
 

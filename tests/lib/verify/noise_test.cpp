@@ -92,7 +92,8 @@ TEST_CASE("masks and outliers widen the tolerance of no other value") {
         {{-1e9F, 2}, {-1e4F, 3}, {-FLT_MAX, 7}, {FLT_MAX, 100}, {3e8F, count}, {-1e9F, 0}}));
     const auto masked = [huge = huge, every = every](Floats values) {
         for (std::size_t i = 0; i < values.size(); ++i) {
-            values[i] = (every == 0 ? i % width > 5 : i % every == 1) ? huge : values[i];
+            const bool is_masked = every == 0 ? i % width > 5 : i % every == 1;
+            values[i] = is_masked ? huge : values[i];
         }
         return values;
     };
