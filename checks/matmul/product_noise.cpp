@@ -53,10 +53,11 @@ std::optional<noise::Objection> object_to_constant(std::span<const noise::Residu
     }
     return noise::Objection{
         .summary = "the values are too large for rounding",
-        .finding = {.cause = Cause::scaled,
-                    .evidence = fmt::format("Every value is {:.6g} times the right one, and no way "
-                                            "of rounding these sums gives more than {:.6g}.",
-                                            1 + factor, 1 + most)}};
+        .finding = {
+            .evidence = fmt::format("Every value is {:.6g} times the right one, and no way "
+                                    "of rounding these sums gives more than {:.6g}.",
+                                    1 + factor, 1 + most),
+            .advice = "try operands that are not constant, on which the kind of slip shows"}};
 }
 
 }  // namespace

@@ -51,8 +51,8 @@ bool worth_keeping(const Request& request) {
 
 Footprint footprint(const Params& params, std::size_t threads) {
     if (params.given("result")) {
-        return {.host_bytes = (24 * operand_values(shape_of(params))) +
-                              (16 * output_values(shape_of(params)))};
+        return {.host_bytes = (32 * operand_values(shape_of(params))) +
+                              (40 * output_values(shape_of(params)))};
     }
     const Request request = request_of(params, threads);
     const Shape& shape = request.shape;

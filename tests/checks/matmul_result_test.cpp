@@ -85,10 +85,19 @@ TEST_CASE("a product of ones that lacks its last tile is named, and one off by 1
     const Product product(Floats(4 * k, 1), Floats(4 * k, 1), k, Dtype::fp32);
     CHECK(product.outcome(Floats(16, 2000)) == "pass");
     CHECK(product.outcome(Floats(16, 1984)) == "fail missing-terms");
-    CHECK(product.outcome(Floats(16, 2008)) == "fail scaled");
+
     Floats one_off(16, 2000);
     one_off[5] = 2001;
     CHECK_FALSE(product.passes(one_off));
+}
+
+TEST_CASE("a constant product that is too large fails, though tensor cores may make it smaller") {
+    constexpr std::size_t k = 4096;
+    const Floats values = rounded(Floats(2 * k, 0.3F), Dtype::fp8);
+    const Product product(values, values, k, Dtype::fp8);
+    const Floats right = product_of(values, values, {.k = k});
+    CHECK(product.passes(right));
+    CHECK(product.outcome(rounded(right, Dtype::fp32, 1.004)).starts_with("fail"));
 }
 
 TEST_CASE("sums that are kept in a 16-bit type are reduced precision") {
