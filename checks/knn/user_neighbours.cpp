@@ -23,7 +23,7 @@ std::size_t fractions_among(const Array& file, std::size_t start) {
 std::optional<std::size_t> find_distances(const Array& file) {
     const std::size_t even = fractions_among(file, 0);
     const std::size_t odd = fractions_among(file, 1);
-    if (10 * (even + odd) < file.size() / 10) {
+    if (100 * (even + odd) < file.size()) {
         return std::nullopt;
     }
     if (10 * std::min(even, odd) > std::max(even, odd)) {

@@ -67,7 +67,11 @@ void compare_rows(const Reference& reference, const Rows& rows, const TieBound& 
                         std::max({uncertainty, rows.uncertainty[own], rows.uncertainty[other],
                                   rows.uncertainty[nearest[j].point]});
                 }
-                const bool allowed = valid && (other != own || reference.includes_self());
+                // A user's program that drops the first of each row may drop a twin, and keep the
+                // point.
+                const bool for_a_twin = rows.sms == nullptr && nearest[j].distance == 0;
+                const bool allowed =
+                    valid && (other != own || reference.includes_self() || for_a_twin);
                 const bool in_place = allowed &&
                                       error <= bound.at(nearest[j].distance, uncertainty) &&
                                       seen.insert(own, other);

@@ -189,7 +189,9 @@ std::vector<noise::Residual> ProductNoise::residuals(
         for (std::size_t i = run.begin; i < run.end; ++i) {
             const noise::Residual residual{i, product_->value[i],
                                            result_->at(i) - product_->value[i], noise_at(i)};
-            if (std::isfinite(residual.size()) && product_->magnitude[i] > 0) {
+            const bool prints_as_zero =
+                result_->at(i) == 0 && std::fabs(residual.value) < result_->print_error(0);
+            if (std::isfinite(residual.size()) && product_->magnitude[i] > 0 && !prints_as_zero) {
                 sample.push_back(residual);
             }
         }

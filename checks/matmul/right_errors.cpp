@@ -142,7 +142,9 @@ RightErrors right_errors(ThreadPool& pool, const ExactProduct& product, Dtype ar
     }
     for (const Method& method : truncating_methods(arithmetic)) {
         const ErrorRange errors = errors_of(pool, product, method);
-        if (factor.value > -0.5 &&
+        // Plain fp32 is by far the likelier, unless there are values enough to show otherwise.
+        const bool may_tell = arithmetic != Dtype::fp32 || std::isfinite(factor.standard_error);
+        if (may_tell && factor.value > -0.5 &&
             factor.value - (3 * factor.standard_error) <= errors.factor / 8) {
             admit(method, errors);
         }

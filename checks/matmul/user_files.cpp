@@ -20,8 +20,11 @@ Dtype arithmetic_of(Context& context, const UserOperands& user, const Array& c) 
     Dtype shown = noise::type_shown_by(pool, {&user.a, &user.b, &c});
     if (format_of(shown).is_integer()) {
         shown = noise::precision_of(pool, c, c, std::nullopt).type;
-    } else if (shown == Dtype::fp32) {
-        shown = coarser_of(shown, noise::type_shown_by(pool, {&user.a, &user.b}));
+    } else if (shown != Dtype::fp64) {
+        // A narrow result shows no more than a loss of digits, unless the operands are narrow too.
+        const Dtype of_operands =
+            coarser_of(noise::type_shown_by(pool, {&user.a, &user.b}), c.type);
+        shown = coarser_of(of_operands, Dtype::fp32);
     }
     return format_of(shown).is_integer() ? Dtype::fp64 : shown;
 }

@@ -74,6 +74,10 @@ private:
 /// and V1 for every other kind of fp8.
 Dtype unnamed_type(const std::string& name, std::string_view code, const ReadHints& hints) {
     const Dtype usual = code == "V2" ? Dtype::bf16 : Dtype::fp8;
+    // The result of an fp8 product is often bf16, and one --dtype stands for all three files.
+    if (code == "V2" && hints.type == Dtype::fp8) {
+        return usual;
+    }
     if (!hints.type || format_of(*hints.type).bytes != format_of(usual).bytes) {
         refuse_file(name,
                     fmt::format("its type is only given as '{}', which is how NumPy saves the {} "

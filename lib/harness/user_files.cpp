@@ -60,8 +60,15 @@ ReadHints with_order_and_memory(Context& context, ReadHints hints) {
 Array read_parameter(Context& context, const std::string& parameter, ReadHints hints) {
     const std::string path = context.params().text(parameter);
     context.stage("reading " + shown_name(path));
+    const bool wants_bf16 = hints.type == Dtype::bf16;
     Array array =
         read_array(context.files(), path, with_order_and_memory(context, std::move(hints)));
+    // NumPy has no bf16, so its bits are often saved as 16-bit integers.
+    if (wants_bf16 && (array.type == Dtype::uint16 || array.type == Dtype::int16)) {
+        array.type = Dtype::bf16;
+        array.notes.push_back(shown_name(array.name) +
+                              ": its integers were taken for the bits of bf16");
+    }
     context.file_notes()[parameter] = array.notes;
     return array;
 }

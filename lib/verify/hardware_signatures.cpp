@@ -37,6 +37,24 @@ bool flips_stand_out(const Evidence& evidence) {
            (!format.is_integer() || std::ranges::max(in_low_bits) == 0);
 }
 
+/// A count that is off by one, or a round number by one step, is one bit from right half of the
+/// time; and a value that was printed with few digits has no bits of its own.
+bool may_be_a_slip(const DiagnosisInput& observed) {
+    const Evidence& evidence = *observed.evidence;
+    const bool is_text = observed.element_bytes.size() > 1;
+    return std::ranges::any_of(evidence.first, [&](const Mismatch& wrong) {
+        const double expected = wrong.expected.value;
+        const double actual = decode(evidence.type, wrong.actual_bits);
+        const double error = std::fabs(actual - expected);
+        const bool is_off_by_one = expected == std::trunc(expected) && error == 1;
+        const bool is_next_on_grid = format_of(evidence.type).bytes >= 4 &&
+                                     round_to(Dtype::fp16, expected) == expected &&
+                                     error < std::fabs(expected) / 32;
+        return is_off_by_one || is_next_on_grid ||
+               (is_text && wrong.expected.allowed > 1e-4 * std::fabs(expected));
+    });
+}
+
 }  // namespace
 
 std::optional<Finding> faulty_sm(const DiagnosisInput& observed) {
@@ -74,7 +92,7 @@ std::optional<Finding> intermittent(const DiagnosisInput& observed) {
 std::optional<Finding> bit_flip(const DiagnosisInput& observed) {
     const Evidence& evidence = *observed.evidence;
     if (evidence.one_bit_off() != evidence.mismatches ||
-        (observed.from_file && !flips_stand_out(evidence))) {
+        (observed.from_file && (!flips_stand_out(evidence) || may_be_a_slip(observed)))) {
         return std::nullopt;
     }
     std::vector<std::string> bits;

@@ -151,8 +151,12 @@ std::optional<Finding> ends_in_coarser_type(const DiagnosisInput& observed) {
                 ? evidence.max_error <= std::sqrt(format.unit_roundoff()) * largest
                 : observed.from_file && telling.size() >= 2 &&
                       evidence.max_error <= 4 * format.unit_roundoff() * largest;
+        // Small whole numbers belong to every type.
+        const bool are_cut =
+            std::ranges::all_of(telling, [](double value) { return value == std::trunc(value); }) &&
+            largest < power_of_two(format.fraction_bits);
         if (format.fraction_bits < format_of(evidence.type).fraction_bits && all_are_short &&
-            are_close) {
+            !are_cut && are_close) {
             return Finding{
                 .cause = Cause::reduced_precision,
                 .evidence = fmt::format("The wrong values are close, and each is exactly a number "

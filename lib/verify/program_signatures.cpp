@@ -164,7 +164,17 @@ std::optional<Finding> unwritten(const DiagnosisInput& observed) {
     const bool wrong_are_fills = nearly_all(evidence.unwritten(), evidence.mismatches);
     const bool tail_untouched =
         wrong_are_fills && looks_untouched(observed, {first, observed.size()});
+    // Values that are right, and no fill, show that something ran.
+    const auto is_computed = [&](std::size_t i) {
+        const auto [value, allowed] = observed.expectation_at(i);
+        return !looks_untouched(observed, {i, i + 1}) &&
+               std::fabs(decode(evidence.type, observed.actual_bits_at(i)) - value) <= allowed;
+    };
     if (tail_untouched && looks_untouched(observed, {0, first})) {
+        if (observed.expectation_at &&
+            std::ranges::count_if(probes_in({first, observed.size()}, 1024), is_computed) >= 4) {
+            return std::nullopt;
+        }
         return not_run(
             fmt::format("The output holds {}: the kernel never ran, or its result was "
                         "never copied back.",

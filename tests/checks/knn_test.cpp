@@ -315,4 +315,11 @@ TEST_CASE("a search of fp64 points is recorded in fp32, which is what ran") {
     CHECK(contains(result.reproduce, "--dtype fp64"));
 }
 
+TEST_CASE("a point may stand in its own row in the place of its twin") {
+    const FileFixture files;
+    files.put("points.npy", npy_of(std::vector<float>{0, 0, 1, 5}, {4, 1}));
+    files.put("kept.npy", npy_of(std::vector<std::int32_t>{1, 2, 1, 2, 0, 1, 2, 0}, {4, 2}));
+    CHECK(files.run("knn --points @points.npy --result @kept.npy").verdict == Verdict::pass);
+}
+
 }  // namespace gpudiag::test

@@ -100,6 +100,14 @@ TEST_CASE("a constant product that is too large fails, though tensor cores may m
     CHECK(product.outcome(rounded(right, Dtype::fp32, 1.004)).starts_with("fail"));
 }
 
+TEST_CASE("one positive dot product with a dropped tail fails") {
+    constexpr std::size_t k = 50'000;
+    const Floats values = floats_of(k, [](std::size_t i) { return Random(1).unit(i); });
+    const Product product(values, values, k, Dtype::fp32);
+    CHECK(product.passes(product_of(values, values, {.k = k})));
+    CHECK_FALSE(product.passes(product_of(values, values, {.k = k, .terms = k - 80})));
+}
+
 TEST_CASE("sums that are kept in a 16-bit type are reduced precision") {
     const Dtype type = GENERATE(Dtype::fp16, Dtype::bf16);
     const std::size_t block = GENERATE(1, 32);

@@ -51,9 +51,14 @@ std::vector<Residual> residuals_of(const Array& reference, const Array& result,
             // are not.
             const double printed = (reference.print_error(value) + result.print_error(got)) /
                                    (is_narrow(format) ? 1 : 100);
-            // Among subnormals one step is a large share of the value, and says nothing of a
-            // factor.
-            const double error = std::fabs(got - value) <= format.spacing_at(0) ? 0 : got - value;
+            // Among subnormals one step is a large share of the value, as a last printed digit is
+            // of a small one, and neither says anything of a factor.
+            const double step =
+                std::max(format.spacing_at(0), got == 0 ? result.print_error(0) : 0);
+            const double error =
+                std::fabs(got - value) <= step + (value == 0 ? reference.print_error(0) : 0)
+                    ? 0
+                    : got - value;
             residuals.push_back({i, value, error, (format.unit_roundoff() * size) + printed});
         }
     }
@@ -71,10 +76,19 @@ double usual_level(std::span<const Residual> residuals) {
         std::sqrt(squares / static_cast<double>(std::max<std::size_t>(residuals.size(), 1)));
     // A handful of values cannot vouch for each other.
     constexpr std::size_t fewest_values = 8;
-    return residuals.size() < fewest_values
-               ? 0
-               : std::max(quantile_of_sizes(residuals, 0.5) / median_size,
-                          std::min(of_single_steps, 1.0));
+    if (residuals.size() < fewest_values) {
+        return 0;
+    }
+    // After an exponential the errors are shares of the values, and show only in the largest.
+    std::vector<Residual> largest(residuals.begin(), residuals.end());
+    const auto end =
+        largest.begin() + static_cast<std::ptrdiff_t>(std::max(fewest_values, largest.size() / 20));
+    std::ranges::nth_element(largest, end - 1, std::greater(), [](const Residual& residual) {
+        return std::fabs(residual.value) / residual.noise;
+    });
+    const double median =
+        std::max(quantile_of_sizes(residuals, 0.5), quantile_of_sizes({largest.begin(), end}, 0.5));
+    return std::max(median / median_size, std::min(of_single_steps, 1.0));
 }
 
 /// An inverse times its matrix, or the spectrum of a tone, has a few peaks, and all else is what is
@@ -82,7 +96,8 @@ double usual_level(std::span<const Residual> residuals) {
 /// and returns the highest peak.
 std::optional<double> allow_for_peaks(std::span<const Residual> residuals, std::size_t width,
                                       const Limits& limits, LocalScale& scale, Dtype type) {
-    if (level_of(residuals, common_factor(residuals, width).value) <= limits.level.right / 2) {
+    if (level_of(residuals, common_factor(residuals, width).value) <= limits.level.right / 2 ||
+        quantile_of_sizes(residuals, 0.5) <= limits.level.right / 10) {
         return std::nullopt;
     }
     const double peak =
@@ -141,7 +156,8 @@ ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precisi
     const bool is_wide = !is_narrow(format_of(type));
     const std::size_t width = row_width(*reference);
 
-    ArrayNoise noise{.scale = LocalScale(pool, *reference)};
+    ArrayNoise noise{
+        .scale = LocalScale(pool, *reference, trusted != nullptr ? *trusted : *actual, type)};
     std::vector<Residual> residuals = residuals_of(*reference, *actual, noise.scale, type);
     const Sums sums = sums_behind(residuals);
     Limits limits = limits_of(type, sums);

@@ -113,13 +113,14 @@ std::optional<Objection> of_level(double level, std::size_t count, const Limits&
 std::optional<Objection> of_lines(std::span<const Residual> residuals, std::size_t width,
                                   const Limits& limits) {
     const std::optional<Line> line = worst_line(residuals, width);
-    if (!line || line->level <= std::max(limits.level.right, lines_differ_by * line->usual_level)) {
+    if (!line ||
+        line->level <= std::max(2 * limits.level.right, lines_differ_by * line->usual_level)) {
         return std::nullopt;
     }
     const char* const kind = line->is_row ? "row" : "column";
-    const Limit limit{.wrong = std::max(limits.level.wrong, 2 * limits.level.right)};
+
     return object_to(
-        line->level, limit, limits,
+        line->level, limits.level, limits,
         fmt::format("the errors of {} {} are too large for rounding", kind,
                     with_commas(line->number)),
         finding_of(Cause::unknown,

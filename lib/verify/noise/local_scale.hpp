@@ -15,10 +15,13 @@ std::size_t row_width(const Array& array);
 /// its terms cancelled still has the noise of sums of that size.
 ///
 /// It is the upper quartile of the magnitudes in the whole array, raised where a row or a column
-/// has larger ones. Zeros, masks and outliers have no part in it.
+/// has larger ones. It is lowered where one has far smaller ones, as far as the errors of such
+/// lines show that they are not what is left of cancelling. Zeros, masks and outliers have no part
+/// in it.
 class LocalScale {
 public:
-    LocalScale(ThreadPool& pool, const Array& array);
+    /// `result` is another computation of the array, in this type.
+    LocalScale(ThreadPool& pool, const Array& array, const Array& result, Dtype type);
 
     [[nodiscard]] double at(std::size_t index) const {
         return overall_ * rows_[index / row_step_] * columns_[index % columns_.size()];
@@ -35,7 +38,7 @@ public:
 private:
     double overall_ = 0;
     std::size_t row_step_ = 1;  ///< A row; or several, or a piece of one, to keep their number low.
-    std::vector<double> rows_;  ///< These two are factors of at least 1.
+    std::vector<double> rows_;  ///< These two are factors.
     std::vector<double> columns_{1.0};
 };
 

@@ -45,15 +45,24 @@ double largest_exact_integer(Dtype type) { return power_of_two(format_of(type).f
 
 bool is_whole(double value) { return value == std::trunc(value); }
 
-/// Half of all rounded values need the type's last bit. Whole numbers that fit it by chance do not
-/// count.
+/// Half of all rounded values need the type's last bit, whatever their size. Exact data on a grid,
+/// such as i / 256, needs it only between the two highest powers of 2 that it reaches; and whole
+/// numbers that fit the type by chance do not count.
 bool shows_rounding(const std::set<double>& sample, Dtype type) {
-    constexpr std::ptrdiff_t fewest_telling = 3;
-    const auto needs_last_bit = [&](double value) {
+    std::set<double> spacings;
+    std::set<double> telling_spacings;
+    std::size_t telling = 0;
+    for (const double value : sample) {
+        const double spacing = format_of(type).spacing_at(value);
         const bool is_count = is_whole(value) && std::fabs(value) <= largest_exact_integer(type);
-        return !is_count && !is_whole(value / (2 * format_of(type).spacing_at(value)));
-    };
-    return std::ranges::count_if(sample, needs_last_bit) >= fewest_telling;
+        spacings.insert(spacing);
+        if (!is_count && !is_whole(value / (2 * spacing))) {
+            telling_spacings.insert(spacing);
+            ++telling;
+        }
+    }
+    // Long sums of one sign are all of one size, or lie on both sides of one power of 2.
+    return telling_spacings.size() > 1 ? telling >= 3 : spacings.size() <= 2 && telling >= 4;
 }
 
 /// Whole numbers in text may be floats that are too large to have a fraction.

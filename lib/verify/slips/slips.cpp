@@ -1,5 +1,7 @@
 #include "lib/verify/slips/slips.hpp"
 
+#include <algorithm>
+
 #include "lib/verify/signatures.hpp"
 
 namespace gpudiag::slips {
@@ -36,11 +38,35 @@ std::optional<Finding> alternative(const ArrayPair& pair) {
 /// a saturated byte is 0xFF, which is also a fill; integers read as floats are scaled by 2^-149;
 /// a repeated slice fits many moves in part; and whatever moves values reorders them.
 std::optional<Finding> explanation(const ArrayPair& pair) {
-    return first_of(pair,
-                    {overflow, wholly_unwritten, wrong_type, alternative<Cause::missing_terms>,
-                     alternative<Cause::reduced_precision>, common_factor_or_offset, wrapped_index,
-                     permuted_axes, zero_stride, moved, wrong_pitch, lost_carry, unwritten,
-                     alternative<Cause::transposed>, reordered_slices, reordered_values});
+    if (auto finding = first_of(
+            pair, {overflow, wholly_unwritten, wrong_type, alternative<Cause::missing_terms>,
+                   alternative<Cause::reduced_precision>, common_factor_or_offset})) {
+        return finding;
+    }
+    // One wrong value has come from some other place by chance.
+    if (pair.evidence().mismatches == 1) {
+        return unwritten(pair);
+    }
+    return first_of(
+        pair, {wrapped_index, permuted_axes, zero_stride, moved, wrong_pitch, lost_carry, unwritten,
+               alternative<Cause::transposed>, reordered_slices, reordered_values});
+}
+
+/// Under a tolerance that its user has set, values are wrong that differ only in their last places.
+std::optional<Finding> last_places(const ArrayPair& pair) {
+    constexpr std::uint64_t most_ulps = 4;
+    const Evidence& evidence = pair.evidence();
+    if (pair.format().is_integer() || pair.format().bytes < 4 || evidence.max_ulp > most_ulps ||
+        evidence.non_finite > 0 || std::ranges::all_of(pair.sample(), [](const ValuePair& value) {
+            return value.expected == std::trunc(value.expected);
+        })) {
+        return std::nullopt;
+    }
+    return Finding{.cause = Cause::rounding,
+                   .evidence =
+                       "The values differ only in their last bits, as any two orders of summation "
+                       "do. The tolerance is tighter than that.",
+                   .advice = "leave out --rtol, --atol and --ulp, or allow a few ULPs"};
 }
 
 }  // namespace
@@ -52,7 +78,7 @@ std::vector<Finding> find(const ArrayPair& pair) {
             findings.push_back(*finding);
         }
     };
-    add(explanation(pair));
+    add(first_of(pair, {last_places, explanation}));
     if (!findings.empty()) {
         if (findings.front().cause == Cause::tail_unwritten) {
             add(wrong_past_index_limit(pair));

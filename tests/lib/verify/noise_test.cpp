@@ -120,6 +120,72 @@ TEST_CASE(
           Verdict::pass);
 }
 
+TEST_CASE("large rows hide no wrong row of small values") {
+    const bool in_two_sizes = GENERATE(false, true);
+    const auto by_row = [&](const Floats& values, double last_rows) {
+        return floats_of(count, [&](std::size_t i) {
+            const std::size_t row = i / width;
+            const double size = in_two_sizes ? power_of_two(20 * static_cast<int>(row < 44))
+                                             : power_of_two(-static_cast<int>(row / 2));
+            return values[i] * size * (row >= 44 ? last_rows : 1);
+        });
+    };
+    const Floats expected = normal_floats(1, count);
+    CHECK(compare(by_row(expected, 1), by_row(with_noise(expected, 1e-6), 1)).verdict ==
+          Verdict::pass);
+    CHECK(compare(by_row(expected, 1), by_row(with_noise(expected, 1e-6), 0)).verdict ==
+          Verdict::fail);
+}
+
+TEST_CASE("an exponential of right sums is right") {
+    const auto exponential = [](const Floats& values) {
+        return floats_of(count, [&](std::size_t i) { return std::exp(4.0 * values[i]); });
+    };
+    const Floats sums = normal_floats(1, count);
+    CHECK(compare(exponential(sums), exponential(with_noise(sums, 5e-7))).verdict == Verdict::pass);
+}
+
+TEST_CASE(
+    "exact data with few bits is not taken for a narrow type, and one wrong value for no slip") {
+    const auto [size, step] =
+        GENERATE(table<std::size_t, double>({{200, 0.5}, {255, 1.0 / 256}, {1023, 0.5}}));
+    const Floats expected =
+        floats_of(size, [step = step](std::size_t i) { return step * static_cast<double>(i); });
+    Floats actual = expected;
+    actual.back() = actual[size - 2];
+    const Result result = compare(expected, actual);
+    CHECK(result.mismatches == 1);
+    CHECK(result.has_finding(Cause::unknown));
+}
+
+TEST_CASE("values that print as zero have too few digits, and no wrong factor") {
+    const FileFixture files;
+    const Floats tiny = rounded(normal_floats(1, 100), Dtype::fp32, 1e-8);
+    files.put("e.npy", npy_of(tiny, {100}));
+    files.put("a.txt", text_of(tiny, 1, "{:.6f}"));
+    CHECK(files.outcome("compare @e.npy @a.txt") == "pass too-few-digits");
+}
+
+TEST_CASE("last bits that a user's own tolerance rejects are still called rounding") {
+    const Floats expected = normal_floats(1, count);
+    const Result result =
+        compare(expected,
+                floats_of(count, [&](std::size_t i) { return std::nextafter(expected[i], 9.0F); }),
+                " --ulp 0");
+    CHECK((result.verdict == Verdict::fail && result.has_finding(Cause::rounding)));
+}
+
+TEST_CASE("16-bit integers are the bits of bf16 if that type is named") {
+    const Floats values = rounded(normal_floats(1, 50), Dtype::bf16);
+    std::vector<std::uint16_t> bits;
+    std::ranges::transform(values, std::back_inserter(bits),
+                           [](float value) { return encode(Dtype::bf16, value); });
+    const FileFixture files;
+    files.put("e.npy", npy_of(values, {50}));
+    files.put("a.npy", npy_of(bits, {50}, "<u2"));
+    CHECK(files.outcome("compare @e.npy @a.npy --dtype bf16") == "pass");
+}
+
 TEST_CASE("NaN against NaN alone is no pass, whatever the tolerance") {
     const std::string options = GENERATE("", " --rtol 1");
     CHECK(compare(Floats(5, NAN), Floats(5, NAN), options).has_finding(Cause::inconclusive));

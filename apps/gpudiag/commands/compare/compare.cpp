@@ -85,7 +85,7 @@ Result verify(ThreadPool& pool, const Criterion& criterion,
 }
 
 /// Says what can be said of errors that lie all over, and fit no slip.
-void explain_by_size(Result& result, const noise::ArrayNoise& noise, Dtype type) {
+void explain_by_size(Result& result, const noise::ArrayNoise& noise, Dtype type, bool has_exact) {
     if (!result.has_finding(Cause::unknown)) {
         return;
     }
@@ -105,6 +105,11 @@ void explain_by_size(Result& result, const noise::ArrayNoise& noise, Dtype type)
         finding.advice =
             "turn TF32 off (allow_tf32, NVIDIA_TF32_OVERRIDE=0), or add --dtype tf32 if it is "
             "meant; gpudiag matmul --a A --b B --result C can tell for sure";
+    } else if (!has_exact && result.mismatches > 1 &&
+               level * format_of(type).unit_roundoff() < 0.05) {
+        finding.advice =
+            "two right formulas can differ so much where one magnifies its rounding: compute the "
+            "answer in fp64 too, and give it with --exact";
     }
 }
 
@@ -118,7 +123,7 @@ Result verify_by_noise(ThreadPool& pool, const noise::Compared& arrays,
                                 .tolerance = tolerance,
                                 .scale = &noise.scale},
                                noise.assessment);
-        explain_by_size(result, noise, precision.type);
+        explain_by_size(result, noise, precision.type, arrays.trusted != nullptr);
         return result;
     };
     // A tolerance that was widened for errors that may be no rounding would hide their pattern.
