@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .case import Array, Case, Draw, slips
+from .case import Array, Case, Draw, Slip, slips
 
 
 def untouched_from(draw: Draw, x: Array, first: int) -> Case:
@@ -113,6 +113,7 @@ SLIPS = [
     *slips("tail-unwritten", grid_rounded_down, grid_of_fixed_size),
     *slips("short-copy", count_for_bytes),
     *slips("boundary", another_border_rule, border_skipped),
-    *slips("boundary", last_tile_unguarded, grid_rounded_down_in_2d),
+    *slips("boundary", last_tile_unguarded),
+    Slip(grid_rounded_down_in_2d, "boundary", also="tail-unwritten"),
     *slips("wrong-tiles", barrier_missing, warps_read_stale_values),
 ]

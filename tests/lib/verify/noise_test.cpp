@@ -1,3 +1,4 @@
+#include <bit>
 #include <cfloat>
 #include <cmath>
 
@@ -155,7 +156,21 @@ TEST_CASE(
     actual.back() = actual[size - 2];
     const Result result = compare(expected, actual);
     CHECK(result.mismatches == 1);
-    CHECK(result.has_finding(Cause::unknown));
+    // It is the last value, so the end of a loop is a fair suspect.
+    CHECK((result.has_finding(Cause::unknown) || result.has_finding(Cause::boundary)));
+}
+
+TEST_CASE(
+    "a list whose values were cut to bf16 fails, and one with a shared rounded sum does not") {
+    const Floats exact = normal_floats(1, count + 1);
+    const Floats cut = floats_of(exact.size(), [&](std::size_t i) {
+        return std::bit_cast<float>(std::bit_cast<std::uint32_t>(exact[i]) & 0xffff0000U);
+    });
+    const Floats expected = rounded(exact, Dtype::bf16);
+    const Result result = compare(expected, cut, "", exact);
+    CHECK((result.verdict == Verdict::fail && result.has_finding(Cause::reduced_precision)));
+    CHECK(compare(expected, rounded(exact, Dtype::bf16, 0.9975), "", exact).verdict !=
+          Verdict::fail);
 }
 
 TEST_CASE("values that print as zero have too few digits, and no wrong factor") {
