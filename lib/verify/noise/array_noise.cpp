@@ -16,9 +16,8 @@ namespace {
 /// need 6; those of real kernels have longer tails.
 constexpr double worst_over_level = 14;
 
-/// The median and the upper quartile of |x| for a normal x of level 1.
+/// The median of |x| for a normal x of level 1.
 constexpr double median_size = 0.674;
-constexpr double upper_quartile_size = 1.15;
 
 /// For errors of this level; and never less than what separates right sums of 2,000 terms from
 /// TF32. There the two parts add up to 352 u: right sums of equal terms differ by up to 305 u, and
@@ -87,9 +86,9 @@ double usual_level(std::span<const Residual> residuals) {
     std::ranges::nth_element(largest, end - 1, std::greater(), [](const Residual& residual) {
         return std::fabs(residual.value) / residual.noise;
     });
-    return std::max({quantile_of_sizes(residuals, 0.5) / median_size,
-                     quantile_of_sizes({largest.begin(), end}, 0.75) / upper_quartile_size,
-                     std::min(of_single_steps, 1.0)});
+    const double median =
+        std::max(quantile_of_sizes(residuals, 0.5), quantile_of_sizes({largest.begin(), end}, 0.5));
+    return std::max(median / median_size, std::min(of_single_steps, 1.0));
 }
 
 /// An inverse times its matrix, or the spectrum of a tone, has a few peaks, and all else is what is
@@ -98,7 +97,7 @@ double usual_level(std::span<const Residual> residuals) {
 std::optional<double> allow_for_peaks(std::span<const Residual> residuals, std::size_t width,
                                       const Limits& limits, LocalScale& scale, Dtype type) {
     if (level_of(residuals, common_factor(residuals, width).value) <= limits.level.right / 2 ||
-        quantile_of_sizes(residuals, 0.5) <= limits.level.right / 30) {
+        quantile_of_sizes(residuals, 0.5) <= limits.level.right / 10) {
         return std::nullopt;
     }
     const double peak =
@@ -152,16 +151,20 @@ std::optional<Objection> doubt_of_yardstick(const Compared& arrays,
 /// A cast that drops bits leaves each exact value's neighbour towards zero. A common factor just
 /// below 1 errs to that side too, but does not hit that very neighbour 99 times in 100.
 std::optional<Objection> object_to_truncation(std::span<const Residual> residuals, Dtype type) {
+    std::size_t normal = 0;
     std::size_t telling = 0;  // Values that rounding would have taken away from zero.
     std::size_t truncated = 0;
     for (const Residual& residual : residuals) {
+        if (std::fabs(residual.value) < format_of(type).smallest_normal()) {
+            continue;
+        }
+        ++normal;
         const double step = format_of(type).spacing_at(residual.value);
         const double cut = std::trunc(residual.value / step) * step;
         telling += cut != round_to(type, residual.value) ? 1 : 0;
         truncated += round_to(type, residual.value + residual.error) == cut ? 1 : 0;
     }
-    if (telling < std::max<std::size_t>(64, residuals.size() / 4) ||
-        100 * truncated < 99 * residuals.size()) {
+    if (telling < std::max<std::size_t>(64, normal / 4) || 100 * truncated < 99 * normal) {
         return std::nullopt;
     }
     return Objection{.summary = "the values were cut off, not rounded",
