@@ -22,6 +22,7 @@ dependencies:
   - cuda-version =12.9
   - cuda-nvcc
   - cuda-cudart-static
+  - cuda-cupti-dev
   - cuda-nvml-dev
   - libcublas-dev
   - libcusolver-dev

@@ -1,10 +1,11 @@
 # A target for each folder. scripts/check-includes holds their includes to the same order.
-foreach(layer base platform record arrays verify monitor harness)
+foreach(layer base platform trace record arrays verify monitor watch harness)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   add_source_library(${layer} ${sources})
 endforeach()
 
 target_link_libraries(gpudiag_platform PUBLIC gpudiag_base PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(gpudiag_trace PUBLIC gpudiag_platform)
 target_link_libraries(gpudiag_record PUBLIC gpudiag_kernels nlohmann_json::nlohmann_json)
 target_link_libraries(gpudiag_arrays PUBLIC gpudiag_record)
 target_include_directories(gpudiag_arrays SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
@@ -13,4 +14,5 @@ target_link_libraries(gpudiag_verify PUBLIC gpudiag_arrays PRIVATE gpudiag_blas)
 set_source_files_properties(verify/difference_stats.cpp PROPERTIES
   COMPILE_OPTIONS -fno-trapping-math SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(gpudiag_monitor PUBLIC gpudiag_verify)
+target_link_libraries(gpudiag_watch PUBLIC gpudiag_record gpudiag_trace)
 target_link_libraries(gpudiag_harness PUBLIC gpudiag_monitor)

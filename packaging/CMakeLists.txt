@@ -6,6 +6,9 @@ add_custom_target(manual ALL
   BYPRODUCTS gpudiag.1 COMMENT "Writing the man page")
 
 install(TARGETS gpudiag)
+if(TARGET gpudiag_agent)
+  install(TARGETS gpudiag_agent DESTINATION lib/gpudiag)
+endif()
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gpudiag.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES completion.bash RENAME gpudiag
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
@@ -20,6 +23,7 @@ endif()
 
 # conda's compiler writes its own folder into every program.
 install(CODE [[file(RPATH_REMOVE FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/gpudiag")]])
+install(CODE [[file(RPATH_REMOVE FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/gpudiag/libgpudiag-agent.so")]])
 
 # conda-forge has libzip only as a shared library. The program loads it from here when it reads an
 # archive, and each of these looks for the others in its own folder.

@@ -20,7 +20,8 @@ set_property(SOURCE support/program.cpp PROPERTY COMPILE_DEFINITIONS
 # Tests look for the program beside them.
 set_target_properties(gpudiag_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-catch_discover_tests(gpudiag_tests TEST_SPEC "~[gpu]" TEST_LIST host_tests PROPERTIES TIMEOUT 600)
+catch_discover_tests(gpudiag_tests TEST_SPEC "~[gpu]" TEST_LIST host_tests
+  PROPERTIES SKIP_REGULAR_EXPRESSION skipped.for.lack.of TIMEOUT 600)
 # A skip is known by its words: Catch2 3 sets SKIP_RETURN_CODE itself.
 catch_discover_tests(gpudiag_tests TEST_SPEC "[gpu]" TEST_LIST gpu_tests
   PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION skipped.for.lack.of RESOURCE_LOCK gpu TIMEOUT 1800)

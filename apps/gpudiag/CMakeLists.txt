@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_source_library(app ${sources})
-target_link_libraries(gpudiag_app PUBLIC gpudiag_checks PRIVATE CLI11::CLI11)
+target_link_libraries(gpudiag_app PUBLIC gpudiag_checks gpudiag_watch PRIVATE CLI11::CLI11)
 
 string(REGEX REPLACE "([0-9]+[a-z]?)(-real|-virtual)?" "sm_\\1" built_for "${CMAKE_CUDA_ARCHITECTURES}")
 list(JOIN built_for " " built_for)

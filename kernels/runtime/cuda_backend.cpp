@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <thread>
 
 #include "kernels/runtime/basic_kernels.hpp"
@@ -119,16 +120,6 @@ private:
     OwnedEvent stop_ = make_event();
 };
 
-std::string uuid_text(const cudaUUID_t& uuid) {
-    std::string text = "GPU";
-    for (std::size_t i = 0; i < sizeof uuid.bytes; ++i) {
-        const bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
-        text += fmt::format("{}{:02x}", starts_group ? "-" : "",
-                            static_cast<unsigned char>(uuid.bytes[i]));
-    }
-    return text;
-}
-
 DeviceFacts describe(int index) {
     cudaDeviceProp card{};
     check(cudaGetDeviceProperties(&card, index), "cudaGetDeviceProperties");
@@ -141,7 +132,7 @@ DeviceFacts describe(int index) {
     check(cudaDriverGetVersion(&driver), "cudaDriverGetVersion");
     return {.id = {.index = index,
                    .name = card.name,
-                   .uuid = uuid_text(card.uuid),
+                   .uuid = uuid_text(std::bit_cast<Uuid>(card.uuid)),
                    .pci = fmt::format("{:04x}:{:02x}:{:02x}.0", card.pciDomainID, card.pciBusID,
                                       card.pciDeviceID)},
             .compute_capability = (card.major * 10) + card.minor,

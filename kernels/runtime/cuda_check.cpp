@@ -2,21 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-
 #include "lib/base/error.hpp"
+#include "lib/base/sticky_errors.hpp"
 #include "lib/base/text.hpp"
 
 namespace gpudiag {
 namespace {
-
-/// After one of these the context is lost, and every later call fails too.
-bool is_sticky(cudaError_t status) {
-    constexpr std::array sticky{214, 220, 226, 700, 702, 710, 714, 715,
-                                716, 717, 718, 719, 721, 810, 911, 999};
-    return std::ranges::find(sticky, static_cast<int>(status)) != sticky.end();
-}
 
 /// CUDA gives one status for an old driver and for none; the version tells them apart.
 Problem insufficient_driver() {
@@ -158,10 +149,6 @@ Problem unexplained_failure(std::string_view library, std::string_view call, std
             .summary = fmt::format("a {} call failed", library),
             .advice = std::move(advice),
             .sticky = true};
-}
-
-std::string cuda_version_text(int version) {
-    return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
 }  // namespace gpudiag

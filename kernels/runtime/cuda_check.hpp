@@ -21,7 +21,4 @@ void check_launch(std::string_view kernel, LaunchShape shape,
 /// What it means that a library's call failed without saying why. `advice` is for a real fault.
 Problem unexplained_failure(std::string_view library, std::string_view call, std::string advice);
 
-/// "13.0" for 13000.
-std::string cuda_version_text(int version);
-
 }  // namespace gpudiag

@@ -29,6 +29,14 @@ struct DeviceId {
     bool operator==(const DeviceId&) const = default;
 };
 
+using Uuid = std::array<std::uint8_t, 16>;
+
+/// GPU-1a2b3c4d-…
+std::string uuid_text(const Uuid& uuid);
+
+/// "13.0" for 13000.
+std::string cuda_version_text(int version);
+
 struct LaunchShape {
     std::size_t blocks = 1;
     std::size_t threads = 1;

@@ -17,7 +17,7 @@ struct Launch {
     std::source_location where = std::source_location::current();
 };
 
-/// The only `<<<…>>>` in the program, so that no launch goes unchecked.
+/// The only `<<<…>>>` of the checks, so that none of their launches goes unchecked.
 template <class... Parameters, class... Arguments>
 void launch(const Launch& how, void (*kernel)(Parameters...), const Arguments&... arguments) {
     kernel<<<static_cast<unsigned>(how.shape.blocks), static_cast<unsigned>(how.shape.threads),

@@ -37,9 +37,9 @@ void add_matches(std::vector<fs::path>& folders, const fs::path& root,
 /// The folder itself; and below it, if it is a toolkit, an environment or a folder of wheels.
 void add_installation(std::vector<fs::path>& folders, const fs::path& root) {
     folders.push_back(root);
-    add_matches(
-        folders, root,
-        {"lib64", "lib", "cu*/lib", "nvidia/cu*/lib", "lib/python3*/*-packages/nvidia/cu*/lib"});
+    add_matches(folders, root,
+                {"lib64", "lib", "extras/CUPTI/lib64", "cu*/lib", "nvidia/cu*/lib",
+                 "lib/python3*/*-packages/nvidia/cu*/lib"});
 }
 
 /// The empty folder stands for the dynamic linker's own search.
@@ -65,6 +65,15 @@ std::vector<fs::path> usual_folders() {
     return folders;
 }
 
+std::vector<fs::path> folders_to_search(const std::string& from_user) {
+    if (from_user.empty()) {
+        return usual_folders();
+    }
+    std::vector<fs::path> folders;
+    add_installation(folders, from_user);
+    return folders;
+}
+
 /// Both libraries have `status get(libraryPropertyType, int*)`, where 0 is major and 1 minor.
 std::string version_of(Library library, const SharedLibrary& loaded) {
     const auto get = loaded.get<int(int, int*)>(library == Library::cublas ? "cublasGetProperty"
@@ -79,16 +88,24 @@ std::string version_of(Library library, const SharedLibrary& loaded) {
 
 std::vector<std::string> library_candidates(Library library, const DeviceFacts& gpu,
                                             const std::string& folder) {
-    std::vector<fs::path> folders;
-    if (folder.empty()) {
-        folders = usual_folders();
-    } else {
-        add_installation(folders, folder);
-    }
     std::vector<std::string> files;
-    for (const fs::path& place : folders) {
+    for (const fs::path& place : folders_to_search(folder)) {
         for (const int major : usable_cuda_majors(gpu)) {
             files.push_back(place / soname(library, major));
+        }
+    }
+    return files;
+}
+
+std::vector<std::string> cupti_candidates(const std::string& folder) {
+    const std::vector<fs::path> folders =
+        folders_to_search(folder.empty() ? folder : fs::absolute(folder).string());
+    std::vector<std::string> files;
+    for (const char* name : {"libcupti.so.13", "libcupti.so.12"}) {
+        for (const fs::path& place : folders) {
+            if (std::error_code error; place.empty() || fs::exists(place / name, error)) {
+                files.push_back(place / name);
+            }
         }
     }
     return files;

@@ -21,6 +21,9 @@ constexpr Names names_of(Library /*tag*/) { return library_names; }
 std::vector<std::string> library_candidates(Library library, const DeviceFacts& gpu,
                                             const std::string& folder);
 
+/// The same for CUPTI, of every version. The agent of `run` knows the driver, and chooses.
+std::vector<std::string> cupti_candidates(const std::string& folder);
+
 /// NVIDIA's maths libraries for one GPU, each loaded when it is first wanted.
 class Libraries {
 public:

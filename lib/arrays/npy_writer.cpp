@@ -10,16 +10,21 @@
 
 namespace gpudiag {
 
-void write_npy(std::ostream& out, const ArrayToSave& array) {
+void write_npy_header(std::ostream& out, const std::string& descr,
+                      const std::vector<std::size_t>& shape) {
     using namespace std::string_view_literals;
     constexpr std::string_view magic = "\x93NUMPY\x01\x00"sv;
     constexpr std::size_t before_header = magic.size() + 2;
     std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({},), }}",
-                                     array.descr, fmt::join(array.shape, ", "));
+                                     descr, fmt::join(shape, ", "));
     header.resize(round_up(before_header + header.size() + 1, 64) - before_header - 1, ' ');
     header += '\n';
     out << magic << static_cast<char>(header.size() % 256) << static_cast<char>(header.size() / 256)
         << header;
+}
+
+void write_npy(std::ostream& out, const ArrayToSave& array) {
+    write_npy_header(out, array.descr, array.shape);
 
     constexpr std::size_t step = 1U << 16U;
     const std::size_t size =

@@ -37,6 +37,10 @@ ArrayToSave array_to_save(const std::string& name, const std::vector<std::size_t
             }};
 }
 
+/// All of a file that comes before its values.
+void write_npy_header(std::ostream& out, const std::string& descr,
+                      const std::vector<std::size_t>& shape);
+
 /// In NumPy's format, version 1.0.
 void write_npy(std::ostream& out, const ArrayToSave& array);
 

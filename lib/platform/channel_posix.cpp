@@ -5,7 +5,6 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
-#include <system_error>
 
 #include "lib/platform/channel.hpp"
 
@@ -16,18 +15,6 @@ namespace {
 using Length = std::uint64_t;
 
 }  // namespace
-
-FileHandle::FileHandle(int number, const char* call) : number_(number) {
-    if (number < 0) {
-        throw std::system_error(errno, std::generic_category(), call);
-    }
-}
-
-FileHandle::~FileHandle() {
-    if (number_ >= 0) {
-        close(number_);
-    }
-}
 
 void Channel::send(std::string_view message) const {
     const auto length = std::bit_cast<std::array<char, sizeof(Length)>>(Length{message.size()});

@@ -6,16 +6,12 @@
 
 #include "lib/base/time.hpp"
 #include "lib/platform/channel.hpp"
+#include "lib/platform/exit_status.hpp"
 
 namespace gpudiag {
 
 /// The only argument of a worker process. It is no part of the interface.
 inline constexpr std::string_view worker_argument = "--worker";
-
-struct ExitStatus {
-    std::string how;            ///< Completes "the process …": "was ended by signal 11 (…)".
-    bool from_outside = false;  ///< By a signal that a person, a scheduler or the kernel sends.
-};
 
 /// A fresh copy of this program, as a worker. It is killed with this object.
 class WorkerProcess {

@@ -37,17 +37,6 @@ sigset_t watched_signals() {
     return signals;
 }
 
-ExitStatus exit_status_of(int status) {
-    if (WIFEXITED(status)) {
-        return {.how = fmt::format("exited with status {}", WEXITSTATUS(status))};
-    }
-    const int signal = WTERMSIG(status);
-    constexpr std::array outside{SIGKILL, SIGTERM, SIGINT,  SIGHUP,
-                                 SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2};
-    return {.how = fmt::format("was ended by signal {} ({})", signal, strsignal(signal)),
-            .from_outside = std::ranges::find(outside, signal) != outside.end()};
-}
-
 }  // namespace
 
 WorkerProcess::WorkerProcess() {

@@ -10,6 +10,9 @@ class SharedLibrary {
 public:
     static std::optional<SharedLibrary> open(const std::string& path);
 
+    /// Only if the process has loaded it already.
+    static std::optional<SharedLibrary> find_loaded(const std::string& name);
+
     /// The file that was really loaded, with links followed.
     [[nodiscard]] std::string file() const;
 

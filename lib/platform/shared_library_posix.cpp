@@ -13,6 +13,11 @@ std::optional<SharedLibrary> SharedLibrary::open(const std::string& path) {
     return handle != nullptr ? std::optional(SharedLibrary(handle, path)) : std::nullopt;
 }
 
+std::optional<SharedLibrary> SharedLibrary::find_loaded(const std::string& name) {
+    void* const handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    return handle != nullptr ? std::optional(SharedLibrary(handle, name)) : std::nullopt;
+}
+
 std::string SharedLibrary::file() const {
     const link_map* loaded = nullptr;
     const std::string name =

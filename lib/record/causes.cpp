@@ -70,6 +70,18 @@ constexpr auto causes = std::to_array<CauseInfo>({
      "check the mask or padding at the edge, and the last partial tile"},
     {wrong_tiles, "wrong-tiles", Suspect::program,
      "run compute-sanitizer --tool racecheck, and look for a missing __syncthreads()"},
+    {unset_memory, "unset-memory", Suspect::program,
+     "set the buffer before the launch, with an upload or cudaMemset: cudaMalloc does not clear "
+     "memory"},
+    {never_downloaded, "never-downloaded", Suspect::program,
+     "copy the result back after the launch: cudaMemcpy(host, device, bytes, "
+     "cudaMemcpyDeviceToHost)"},
+    {race, "race", Suspect::program,
+     "use atomicAdd for shared sums, __syncthreads() around shared memory, and a second buffer "
+     "where one thread reads what another writes. To settle it, gpudiag sm-sweep tests the card, "
+     "and compute-sanitizer --tool racecheck the shared memory"},
+    {program_failed, "program-failed", Suspect::unknown,
+     "read the program's own message, or run it in a debugger"},
     {rounding, "rounding", Suspect::numerics, "compare with a tolerance, not with =="},
     {reduced_precision, "reduced-precision", Suspect::numerics,
      "look for TF32 or mixed precision: cublasSetMathMode, NVIDIA_TF32_OVERRIDE, allow_tf32 or "
@@ -84,6 +96,9 @@ constexpr auto causes = std::to_array<CauseInfo>({
     {too_few_digits, "too-few-digits", Suspect::input,
      "print with %.9g for float or %.17g for double, or save a .npy file"},
     {overflow, "overflow", Suspect::numerics, "use a wider type, or scale the values down"},
+    {nondeterministic, "nondeterministic", Suspect::numerics,
+     "compare with a tolerance, or sum in a fixed order; in PyTorch, "
+     "torch.use_deterministic_algorithms(True)"},
     {inconclusive, "inconclusive", Suspect::input,
      "compute the answer in fp64 as well, and give it with --exact"},
     {bit_flip, "bit-flip", Suspect::hardware,

@@ -11,3 +11,23 @@ add_fake(driver libcuda.so.1)
 add_fake(nvml libnvidia-ml.so.1)
 add_fake(faulty_cublas libcublas.so.${CUDAToolkit_VERSION_MAJOR})
 target_link_libraries(fake_faulty_cublas PRIVATE CUDA::cublas ${CMAKE_DL_LIBS})
+
+# One library is both the driver and CUPTI.
+if(TARGET gpudiag_agent)
+  add_library(simulated_gpu SHARED simulated/cupti.cpp simulated/driver.cpp simulated/queries.cpp)
+  target_compile_features(simulated_gpu PUBLIC cxx_std_20)
+  target_include_directories(simulated_gpu PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(simulated_gpu SYSTEM PUBLIC ${CUPTI_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(simulated_gpu PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(simulated_gpu PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fakes/simulated)
+  add_custom_command(TARGET simulated_gpu POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+    libcuda.so.1 $<TARGET_FILE_DIR:simulated_gpu>/libcupti.so.13)
+
+  add_executable(simulated_program simulated/program.cpp)
+  target_compile_options(simulated_program PRIVATE -g1 -O0)
+  target_link_libraries(simulated_program PRIVATE simulated_gpu)
+  set_target_properties(simulated_program PROPERTIES OUTPUT_NAME program
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fakes/simulated)
+  add_dependencies(gpudiag_tests simulated_program)
+endif()

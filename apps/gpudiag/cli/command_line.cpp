@@ -23,9 +23,11 @@ constexpr const char* by_symptom =
 
 Start from what you see:
   My numbers are wrong
+      gpudiag run -- ./a.out            finds the mistake in your own program
       gpudiag compare cpu.npy gpu.npy   says why your two arrays differ
       gpudiag matmul                    shows whether this GPU multiplies right
   It hangs
+      gpudiag run --timeout 9s -- ./a   says which call waits for which kernel
       gpudiag report                    runs every check under a deadline
       gpudiag svd --threads 20          calls cuSOLVER from many threads
   It is slow after a pause
@@ -180,6 +182,10 @@ void add_command(CLI::App& app, const Command& command, Arguments& given, Common
                         "Records or JSON Lines, as --json writes them; - for standard input")
             ->required();
     }
+    if (command.takes_program) {
+        // For the help alone: `take_program` removes these words before CLI11 sees them.
+        parser.add_option("PROGRAM", "The program to watch and its arguments, best after --");
+    }
     const SharedOptions shared(parser, options);
     if (!command.default_device.empty()) {
         shared.for_devices(command.default_device);
@@ -234,6 +240,23 @@ std::vector<std::string> command_first(const CLI::App& app, std::vector<std::str
     return words;
 }
 
+/// Takes a program and its arguments off the words. They follow "--", or begin at the first word
+/// that is neither an option of the command nor an option's value.
+std::vector<std::string> take_program(const CLI::App& command, std::vector<std::string>& words) {
+    auto word = std::next(words.begin());
+    while (word != words.end() && word->starts_with('-') && *word != "--") {
+        const CLI::Option* const option = command.get_option_no_throw(*word++);
+        word += option != nullptr && option->get_items_expected_max() > 0 && word != words.end() &&
+                        *word != "--"
+                    ? 1
+                    : 0;
+    }
+    std::vector<std::string> program(word != words.end() && *word == "--" ? std::next(word) : word,
+                                     words.end());
+    words.erase(word, words.end());
+    return program;
+}
+
 std::string manual_of(const CLI::App& app, const std::vector<Command>& commands) {
     std::vector<CommandHelp> pages;
     std::vector<OptionHelp> shared;
@@ -281,10 +304,13 @@ std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> 
         return Reply{.text = app.help(), .was_asked_for = false};
     }
 
-    const std::vector<std::string> words = command_first(app, {arguments.begin(), arguments.end()});
-    if (!words.front().starts_with('-') &&
-        std::ranges::count(commands, words.front(), &Command::name) == 0) {
+    std::vector<std::string> words = command_first(app, {arguments.begin(), arguments.end()});
+    const auto named = std::ranges::find(commands, words.front(), &Command::name);
+    if (named == commands.end() && !words.front().starts_with('-')) {
         throw UsageError(no_such_command(commands, words.front()));
+    }
+    if (named != commands.end() && named->takes_program) {
+        options.program = take_program(*app.get_subcommand(named->name), words);
     }
 
     const auto chosen = [&]() -> const Command& {

@@ -23,6 +23,7 @@ struct Command {
     std::vector<FaultKind> faults;
     bool has_timeline = false;
     bool takes_records = false;
+    bool takes_program = false;
 
     /// Throws a `UsageError` for whatever can be found wrong before any work.
     std::function<Invocation(const Arguments&, const CommonOptions&)> invoke;

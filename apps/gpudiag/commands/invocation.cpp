@@ -23,16 +23,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t most_devices = 64;
 
-/// Calls `read(text)`, and puts the option's name before any complaint.
-template <class Read>
-auto option(std::string_view name, const std::string& text, Read read) {
-    try {
-        return read(text);
-    } catch (const UsageError& error) {
-        throw UsageError(fmt::format("{}: {}", name, error.what()));
-    }
-}
-
 std::vector<std::string> read_devices(const std::string& list) {
     std::vector<std::string> devices;
     for (const std::string_view selector : split(list, ',')) {
@@ -71,30 +61,9 @@ OutputFile read_output(const std::string& path) {
     return {.path = path, .format = static_cast<Format>(ending - format_endings.begin())};
 }
 
-/// A folder of this run's own, which is made only if something fails.
-std::string read_save_folder(const std::string& parent) {
-    std::error_code error;
-    fs::create_directories(parent, error);
-    if (error) {
-        throw UsageError(fmt::format("cannot make the folder '{}': {}", parent, error.message()));
-    }
-    std::string name = fmt::format("{}-{:06x}", time_now(), std::random_device()() % (1U << 24U));
-    std::erase(name, ':');
-    require_writable(fs::path(parent) / name);
-    return fs::path(parent) / name;
-}
-
-std::string read_library_folder(const std::string& folder) {
-    std::error_code error;
-    if (!fs::is_directory(folder, error)) {
-        throw UsageError(fmt::format("'{}' is not a folder", folder));
-    }
-    return folder;
-}
-
 std::string read_export(const std::string& option_name, const std::optional<std::string>& path,
                         std::string_view ending) {
-    return !path ? "" : option(option_name, *path, [&](const std::string& text) {
+    return !path ? "" : read_option(option_name, *path, [&](const std::string& text) {
         if (!text.ends_with(ending)) {
             throw UsageError(fmt::format("'{}' does not end in {}", text, ending));
         }
@@ -106,7 +75,7 @@ std::string read_export(const std::string& option_name, const std::optional<std:
 std::vector<std::string> devices_for(const Job& job, const std::string& list) {
     const bool judges_files = job.what.source == Source::result_files;
     // A bad list is refused even where no device is needed.
-    const auto devices = option("--device", list, read_devices);
+    const auto devices = read_option("--device", list, read_devices);
     const auto readers = std::ranges::count(job.what.params.files(), standard_input);
     if (readers > 1 || (readers == 1 && !judges_files &&
                         (devices.size() > 1 || devices.front() == all_selector))) {
@@ -117,37 +86,63 @@ std::vector<std::string> devices_for(const Job& job, const std::string& list) {
 
 }  // namespace
 
+std::string make_folder(const std::string& folder) {
+    std::error_code error;
+    fs::create_directories(folder, error);
+    if (error) {
+        throw UsageError(fmt::format("cannot make the folder '{}': {}", folder, error.message()));
+    }
+    return folder;
+}
+
+std::string read_save_folder(const std::string& parent) {
+    std::string name = fmt::format("{}-{:06x}", time_now(), std::random_device()() % (1U << 24U));
+    std::erase(name, ':');
+    const fs::path folder = fs::path(make_folder(parent)) / name;
+    require_writable(folder);
+    return folder;
+}
+
+std::string read_library_folder(const std::string& folder) {
+    std::error_code error;
+    if (!fs::is_directory(folder, error)) {
+        throw UsageError(fmt::format("'{}' is not a folder", folder));
+    }
+    return folder;
+}
+
 Settings read_settings(const CommonOptions& options) {
-    Settings settings{.seed = option("--seed", options.seed, read_seed),
-                      .repeat = option("--repeat", options.repeat,
-                                       [](const auto& text) { return parse_count(text); }),
+    Settings settings{.seed = read_option("--seed", options.seed, read_seed),
+                      .repeat = read_option("--repeat", options.repeat,
+                                            [](const auto& text) { return parse_count(text); }),
                       .verbose = options.verbose,
                       .wants_samples = options.samples.has_value()};
     if (options.timeout) {
-        settings.timeout = option("--timeout", *options.timeout,
-                                  [](const auto& text) { return parse_duration(text); });
+        settings.timeout = read_option("--timeout", *options.timeout,
+                                       [](const auto& text) { return parse_duration(text); });
     }
     if (options.inject) {
-        settings.fault = option("--inject", *options.inject, parse_fault);
+        settings.fault = read_option("--inject", *options.inject, parse_fault);
     }
     if (options.cuda_libs) {
-        settings.cuda_libs = option("--cuda-libs", *options.cuda_libs, read_library_folder);
+        settings.cuda_libs = read_option("--cuda-libs", *options.cuda_libs, read_library_folder);
     }
     return settings;
 }
 
 Invocation output_of(const CommonOptions& options, const std::vector<std::string>& inputs) {
-    Invocation invocation{
-        .format = options.json ? Format::json : option("--format", options.format, read_format),
-        .plot = read_export("--plot", options.plot, ".svg"),
-        .samples = read_export("--samples", options.samples, ".csv"),
-        .strict = options.strict,
-        .identify = options.identify};
+    Invocation invocation{.format = options.json
+                                        ? Format::json
+                                        : read_option("--format", options.format, read_format),
+                          .plot = read_export("--plot", options.plot, ".svg"),
+                          .samples = read_export("--samples", options.samples, ".csv"),
+                          .strict = options.strict,
+                          .identify = options.identify};
     if (options.quiet || options.verbose) {
         invocation.verbosity = options.quiet ? Verbosity::quiet : Verbosity::verbose;
     }
     for (const std::string& path : options.outputs) {
-        invocation.outputs.push_back(option("--output", path, read_output));
+        invocation.outputs.push_back(read_option("--output", path, read_output));
         for (const std::string& input : inputs) {
             if (std::error_code missing;
                 input == standard_input
@@ -168,12 +163,12 @@ Invocation invocation_of(const std::vector<Job>& jobs, const CommonOptions& opti
     invocation.devices = devices;
     if (options.expect_gpus) {
         invocation.expected_gpus =
-            option("--expect-gpus", *options.expect_gpus,
-                   [](const auto& text) { return parse_count(text, {.most = most_devices}); });
+            read_option("--expect-gpus", *options.expect_gpus,
+                        [](const auto& text) { return parse_count(text, {.most = most_devices}); });
     }
     // Last, since it makes a folder.
     if (options.save) {
-        const std::string folder = option("--save", *options.save, read_save_folder);
+        const std::string folder = read_option("--save", *options.save, read_save_folder);
         for (Job& job : invocation.jobs) {
             job.settings.save_folder = folder;
         }

@@ -42,6 +42,7 @@ struct Invocation {
 /// The options of every check, as they were written.
 struct CommonOptions {
     std::vector<std::string> files;
+    std::vector<std::string> program;  ///< With its arguments.
     std::optional<std::string> device;
     std::optional<std::string> expect_gpus;
     std::string seed = "1";
@@ -60,6 +61,26 @@ struct CommonOptions {
     bool strict = false;
     bool identify = false;
 };
+
+/// Calls `read(text)`, and puts the option's name before any complaint.
+template <class Read>
+auto read_option(const std::string& name, const std::string& text, Read read) {
+    try {
+        return read(text);
+    } catch (const UsageError& error) {
+        throw UsageError(name + ": " + error.what());
+    }
+}
+
+// These three are for `read_option`.
+
+/// Makes it, unless it exists.
+std::string make_folder(const std::string& folder);
+
+/// A folder of this run's own inside that one. It is not made yet.
+std::string read_save_folder(const std::string& parent);
+
+std::string read_library_folder(const std::string& folder);
 
 // Each throws a `UsageError` that names the option at fault.
 

@@ -6,7 +6,8 @@
 #include "apps/gpudiag/commands/compare/descriptor.hpp"
 #include "apps/gpudiag/commands/merge/merge.hpp"
 #include "apps/gpudiag/commands/report/report.hpp"
-#include "apps/gpudiag/commands/selftest.hpp"
+#include "apps/gpudiag/commands/run/run.hpp"
+#include "apps/gpudiag/commands/selftest/selftest.hpp"
 #include "checks/burn/descriptor.hpp"
 #include "checks/idle_latency/descriptor.hpp"
 #include "checks/info/descriptor.hpp"
@@ -42,7 +43,8 @@ std::vector<Command> all_commands() {
     for (const Descriptor* check : all_checks()) {
         grouped.emplace(check->group, command_of(*check));
     }
-    for (const Command& command : {report::command(), merge::command(), selftest::command()}) {
+    for (const Command& command :
+         {run_command::command(), report::command(), merge::command(), selftest::command()}) {
         grouped.emplace(command.group, command);
     }
     std::vector<Command> commands;

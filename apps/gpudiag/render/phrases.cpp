@@ -95,7 +95,7 @@ std::string device_heading(const DeviceId& device) {
         return "Your own files: nothing ran on a GPU.";
     }
     if (device.name.empty()) {
-        return device_label(device) + "  not opened";
+        return device.index ? device_label(device) + "  not opened" : "No GPU was opened.";
     }
     const bool identified = device.uuid.size() > 12;
     return fmt::format("{}  {} ({}{})", device_label(device), device.name,

@@ -213,7 +213,7 @@ ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precisi
         noise.assessment.objection = std::move(truncation);
     }
     if (doubt &&
-        !(noise.assessment.objection && noise.assessment.objection->verdict == Verdict::fail)) {
+        (!noise.assessment.objection || noise.assessment.objection->verdict != Verdict::fail)) {
         noise.assessment.objection = doubt;
     }
     // Where terms have one sign, TF32's errors average out until they are as small as those of long

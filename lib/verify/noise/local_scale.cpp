@@ -105,9 +105,11 @@ std::vector<double> factors_of(std::span<const LineFigures> lines, double overal
 }  // namespace
 
 std::size_t row_width(const Array& array) {
-    const auto last = std::find_if(array.shape.rbegin(), array.shape.rend(),
-                                   [](std::size_t extent) { return extent > 1; });
-    return (last != array.shape.rend() ? *last : 1) * (array.is_complex ? 2 : 1);
+    std::size_t width = 1;
+    for (const std::size_t extent : array.shape) {
+        width = extent > 1 ? extent : width;
+    }
+    return width * (array.is_complex ? 2 : 1);
 }
 
 LocalScale::LocalScale(ThreadPool& pool, const Array& array, const Array& result, Dtype type) {

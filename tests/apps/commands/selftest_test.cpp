@@ -1,4 +1,4 @@
-#include "apps/gpudiag/commands/selftest.hpp"
+#include "apps/gpudiag/commands/selftest/selftest.hpp"
 
 #include "apps/gpudiag/commands/registry.hpp"
 #include "tests/support/catch.hpp"

@@ -7,6 +7,9 @@
 /// Would gpudiag notice a fault on this machine? Only the grading here knows what was planted.
 namespace gpudiag::selftest {
 
+/// The same for the results of `watch_mistaken_programs`.
+Result grade_run(std::span<const Result> results);
+
 Command command();
 
 /// Every check, clean and with each fault that it takes.

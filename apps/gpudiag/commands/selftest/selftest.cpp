@@ -1,10 +1,12 @@
-#include "apps/gpudiag/commands/selftest.hpp"
+#include "apps/gpudiag/commands/selftest/selftest.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "apps/gpudiag/commands/registry.hpp"
+#include "apps/gpudiag/commands/selftest/mistaken_programs.hpp"
+#include "kernels/mistakes/mistakes.hpp"
 #include "lib/base/text.hpp"
 
 namespace gpudiag::selftest {
@@ -40,14 +42,19 @@ bool could_not_run(const Result* result) {
             !(result->injected && result->has_finding(Cause::launch_rejected)));
 }
 
+struct Planted {
+    std::string_view name;
+    Cause cause;
+};
+
 struct Score {
     std::size_t planted = 0;
     std::size_t caught = 0;
     std::size_t named = 0;
     Table table{.columns = {"planted", "caught", "named rightly"}};
 
-    void add(FaultKind fault, const Results& runs) {
-        const std::string_view right = name_of(cause_of(fault));
+    void add(const Planted& fault, const Results& runs) {
+        const std::string_view right = name_of(fault.cause);
         const auto misnamed = std::ranges::find_if(
             runs, [&](const Result* run) { return first_cause(*run) != right; });
         const bool is_caught = !runs.empty() && std::ranges::none_of(runs, [](const Result* run) {
@@ -60,21 +67,22 @@ struct Score {
         const std::string wrong_name =
             misnamed != runs.end() ? fmt::format("NO: {}", first_cause(**misnamed)) : "NO";
         table.rows.push_back(
-            {std::string(name_of(fault)), is_caught ? "yes" : "NO", is_named ? "yes" : wrong_name});
+            {std::string(fault.name), is_caught ? "yes" : "NO", is_named ? "yes" : wrong_name});
     }
 };
 
-Result grade_check(const Descriptor& check, std::span<const Result> results) {
-    const Results clean = runs_of(results, check.name, std::nullopt);
+Result grade_check(const std::string& check, std::span<const Planted> faults,
+                   std::span<const Result> results) {
+    const Results clean = runs_of(results, check, std::nullopt);
     Result graded{.check = "selftest",
-                  .case_name = check.name,
+                  .case_name = check,
                   .title = "selftest: every check, clean and with faults planted in it",
                   .device = clean.front()->device,
                   .verdict = Verdict::pass};
     Score score;
     Results all = clean;
-    for (const FaultKind fault : check.faults) {
-        const Results runs = runs_of(results, check.name, name_of(fault));
+    for (const Planted& fault : faults) {
+        const Results runs = runs_of(results, check, fault.name);
         score.add(fault, runs);
         all.insert(all.end(), runs.begin(), runs.end());
     }
@@ -110,7 +118,7 @@ Result grade_check(const Descriptor& check, std::span<const Result> results) {
             {.suspect = Suspect::program,
              .evidence = fmt::format("gpudiag's {} misses or misnames a fault here. That is a flaw "
                                      "in gpudiag, and says nothing against the card.",
-                                     check.name),
+                                     check),
              .advice = "report it, with this output"});
     }
     return graded;
@@ -151,16 +159,44 @@ Cause cause_of(FaultKind fault) {
 
 std::vector<Result> grade(std::span<const Result> results) {
     std::vector<Result> graded;
-    std::ranges::transform(checks_with_faults(), std::back_inserter(graded),
-                           [&](const Descriptor* check) { return grade_check(*check, results); });
+    for (const Descriptor* check : checks_with_faults()) {
+        std::vector<Planted> faults;
+        std::ranges::transform(check->faults, std::back_inserter(faults), [](FaultKind fault) {
+            return Planted{name_of(fault), cause_of(fault)};
+        });
+        graded.push_back(grade_check(check->name, faults, results));
+    }
+    return graded;
+}
+
+Result grade_run(std::span<const Result> results) {
+    std::vector<Planted> planted;
+    for (const std::string_view name : std::span(mistakes::mistake_names).subspan(1)) {
+        planted.push_back({name, from_name<Cause>(name).value()});
+    }
+    Result graded = grade_check("run", planted, results);
+    // The checks need no CUPTI, and their selftest must not come to depend on it.
+    if (results.front().has_finding(Cause::library_missing) ||
+        results.front().has_finding(Cause::device_busy)) {
+        graded.leave_out(results.front().summary);
+    }
     return graded;
 }
 
 Command command() {
     const auto invoke = [](const Arguments& /*arguments*/, const CommonOptions& options) {
         Invocation invocation = invocation_of(plan(read_settings(options)), options);
-        invocation.conclude = [](std::vector<Result>& results) {
+        invocation.conclude = [cuda_libs =
+                                   options.cuda_libs.value_or("")](std::vector<Result>& results) {
             results = grade(results);
+            const DeviceId device = results.front().device;
+            const auto was_interrupted = [](const Result& result) {
+                return result.has_finding(Cause::interrupted);
+            };
+            if (device.kind == DeviceKind::cuda && device.index && results.front().compared > 0 &&
+                std::ranges::none_of(results, was_interrupted)) {
+                results.push_back(grade_run(watch_mistaken_programs(device, cuda_libs)));
+            }
             return std::vector<std::string>();
         };
         return invocation;

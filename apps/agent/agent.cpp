@@ -1,0 +1,75 @@
+// The library that `gpudiag run` has the driver load into a program. It only records. It lives in
+// someone else's process, so it never throws into it, prints, or ends it.
+
+#include <cstdlib>
+#include <thread>
+
+#include "apps/agent/subscriber.hpp"
+#include "lib/platform/host.hpp"
+#include "lib/platform/own_process.hpp"
+
+namespace gpudiag::agent {
+namespace {
+
+struct Agent {
+    explicit Agent(const std::filesystem::path& folder)
+        : settings(trace::read_settings(folder)), recorder(folder) {}
+
+    trace::AgentSettings settings;
+    Recorder recorder;
+    Driver driver;
+    Watcher watcher{driver, recorder, settings};
+    Subscriber subscriber{driver, recorder, watcher};
+};
+
+/// It is never destroyed, since the program may call CUDA until its last instruction.
+Agent* agent = nullptr;
+
+void collect() noexcept {
+    try {
+        if (agent != nullptr) {
+            agent->watcher.collect();
+        }
+    } catch (...) {
+        agent->recorder.mark_incomplete();
+    }
+}
+
+void start() {
+    agent = std::make_unique<Agent>(environment_variable(trace::folder_variable)).release();
+    trace::Started started{.sees_arguments = agent->driver.function_parameter != nullptr};
+    agent->driver.version(&started.driver_cuda_version);
+    started.attachment =
+        agent->subscriber.attach(agent->settings.cupti_candidates, started.driver_cuda_version);
+    agent->recorder.write(started);
+
+    call_in_forked_child([] {
+        if (agent != nullptr) {
+            std::exchange(agent, nullptr)->subscriber.stop();
+        }
+    });
+    static_cast<void>(std::atexit(collect));
+    // So that the trace shows which kernels have finished while every thread waits or crashes.
+    start_background_thread([] {
+        for (;;) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(20));
+            collect();
+        }
+    });
+}
+
+}  // namespace
+}  // namespace gpudiag::agent
+
+/// The driver calls this as it starts. An agent that cannot work leaves the program unwatched.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] int InitializeInjection() noexcept {
+    try {
+        if (gpudiag::agent::agent == nullptr) {
+            gpudiag::agent::start();
+        }
+        return 1;
+    } catch (...) {
+        return 1;
+    }
+}

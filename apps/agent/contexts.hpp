@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+
+#include "apps/agent/scanner.hpp"
+
+namespace gpudiag::agent {
+
+struct Context {
+    CUcontext handle = nullptr;
+    CUdevice device = 0;
+    std::shared_ptr<Scanner> scanner;  ///< Null if the agent's kernels cannot run there.
+};
+
+/// The program's contexts, each of which gets its scanner when it is first used.
+class Contexts {
+public:
+    Contexts(const Driver& driver, Recorder& recorder) : driver_(&driver), recorder_(&recorder) {}
+
+    /// Its handle is null if the thread has none.
+    Context current();
+
+    /// Records the scans that have finished in all of them.
+    void collect();
+
+    void forget(CUcontext handle);
+
+private:
+    const Driver* driver_;
+    Recorder* recorder_;
+    std::mutex mutex_;
+    std::mutex starting_;
+    std::map<CUcontext, Context> known_;
+    /// A context that is being destroyed may still write results, so its scanner is kept a while.
+    std::vector<std::shared_ptr<Scanner>> retired_;
+};
+
+}  // namespace gpudiag::agent

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <mutex>
+#include <string_view>
+#include <unordered_map>
+
+#include "lib/trace/trace_file.hpp"
+
+namespace gpudiag::agent {
+
+/// Writes the trace, and gives numbers to texts and call stacks. It never calls CUDA, so a function
+/// that a stream runs may use it.
+class Recorder {
+public:
+    explicit Recorder(const std::filesystem::path& folder) : writer_(folder) {}
+
+    template <class Event>
+    void write(const Event& event) {
+        writer_.write(event);
+    }
+
+    void set_call(std::uint32_t thread, trace::NameId call) { writer_.set_call(thread, call); }
+
+    void mark_incomplete() { writer_.mark_incomplete(); }
+
+    /// 0 for an empty text, and for new ones once there are too many.
+    trace::NameId name(std::string_view text);
+
+    /// Where the calling thread is in the program.
+    trace::PlaceId place();
+
+    /// The same while it is cheap: a stack takes some microseconds, as long as a small launch.
+    trace::PlaceId place_if_early() { return places_taken_ < 500 ? place() : 0; }
+
+private:
+    trace::TraceWriter writer_;
+    std::recursive_mutex mutex_;
+    std::unordered_map<std::string, trace::NameId> names_;
+    std::unordered_map<std::uint64_t, trace::PlaceId> places_;
+    std::atomic<std::size_t> places_taken_ = 0;
+};
+
+}  // namespace gpudiag::agent

@@ -1,0 +1,108 @@
+#include "apps/gpudiag/commands/run/run.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "apps/gpudiag/build_facts.hpp"
+#include "apps/gpudiag/commands/run/session.hpp"
+#include "lib/base/text.hpp"
+#include "lib/platform/system.hpp"
+
+namespace gpudiag::run_command {
+namespace {
+
+Parameter folder_parameter(std::string name, std::string help) {
+    Parameter parameter = file_parameter(std::move(name), std::move(help));
+    parameter.placeholder = "DIR";
+    return parameter;
+}
+
+const std::vector<Parameter>& parameters() {
+    static const std::vector<Parameter> list{
+        count_parameter("repeat", "1",
+                        "Run the program N times, and find the first launch whose output differs",
+                        {.most = 100'000}),
+        duration_parameter("timeout", "",
+                           "Stop the program if it makes no progress in CUDA for so long, and say "
+                           "what it waits for"),
+        flag_parameter(
+            "no-poison",
+            "Leave new allocations as they are, and do not look for memory that nothing wrote"),
+        folder_parameter("save",
+                         "Keep the uploads and downloads there, as files that compare reads"),
+        folder_parameter("cuda-libs", "Take CUPTI from this folder alone"),
+        folder_parameter("trace", "Write every event there, for a bug report on gpudiag itself"),
+    };
+    return list;
+}
+
+std::string command_text(const std::vector<std::string>& words) {
+    std::vector<std::string> quoted;
+    std::ranges::transform(words, std::back_inserter(quoted), shell_word);
+    return fmt::format("{}", fmt::join(quoted, " "));
+}
+
+std::optional<int> execute(const Request& request, const Params& params, Record& record) {
+    const Stopwatch stopwatch;
+    Outcome outcome = watch_program(request);
+    Result& result = outcome.result;
+    result.check = result.case_name = "run";
+    result.title = "run " + command_text(request.program) +
+                   (request.repeat > 1 ? fmt::format(", {} times", request.repeat) : "");
+    result.params = params.values();
+    result.seconds = stopwatch.elapsed();
+    const std::string options =
+        command_text(params.without("save").without("trace").command_words());
+    result.reproduce = fmt::format("gpudiag run {}{}-- {}", options, options.empty() ? "" : " ",
+                                   command_text(request.program));
+
+    // No variable is in it: they are the user's.
+    record.environment = describe_system();
+    record.environment.merge(build_facts());
+    record.environment.erase("cuda");  // gpudiag's own says nothing about the program's.
+    if (outcome.driver_cuda_version != 0) {
+        record.environment["driver_cuda"] = cuda_version_text(outcome.driver_cuda_version);
+    }
+    record.results.push_back(std::move(result));
+    return outcome.interruption;
+}
+
+Invocation invoke(const Arguments& arguments, const CommonOptions& options) {
+    if (options.program.empty()) {
+        throw UsageError("name the program to run; for example: gpudiag run -- ./a.out");
+    }
+    const Params params(parameters(), arguments);
+    Invocation invocation = output_of(options, options.program);
+    const auto folder = [&](const std::string& name, auto read) {
+        return params.given(name) ? read_option("--" + name, params.text(name), read) : "";
+    };
+    Request request{.program = options.program,
+                    .repeat = params.count("repeat"),
+                    .wants_poison = !params.flag("no-poison"),
+                    .timeout = params.given("timeout") ? std::optional(params.duration("timeout"))
+                                                       : std::nullopt,
+                    .cuda_libs = folder("cuda-libs", read_library_folder),
+                    .output_to_error = invocation.format != Format::text};
+    // Last, since they make folders.
+    request.save_folder = folder("save", read_save_folder);
+    request.trace_folder = folder("trace", make_folder);
+    invocation.execute = [request, params](const Invocation& /*invocation*/, Record& record) {
+        return execute(request, params, record);
+    };
+    return invocation;
+}
+
+}  // namespace
+
+Command command() {
+    return {.name = "run",
+            .question = "What is my program doing wrong?",
+            .group = Group::user_code,
+            .examples = {"gpudiag run -- ./a.out 1000", "gpudiag run --repeat 3 -- python train.py",
+                         "gpudiag run --timeout 30s --save arrays -- ./a.out"},
+            .parameters = parameters(),
+            .takes_program = true,
+            .invoke = invoke};
+}
+
+}  // namespace gpudiag::run_command

@@ -1,0 +1,185 @@
+#include "apps/gpudiag/commands/run/session.hpp"
+
+#include <fmt/format.h>
+
+#include "apps/gpudiag/commands/run/saving.hpp"
+#include "apps/gpudiag/commands/run/traces.hpp"
+#include "kernels/runtime/libraries.hpp"
+#include "lib/platform/host.hpp"
+#include "lib/platform/program.hpp"
+#include "lib/platform/repeated_input.hpp"
+#include "lib/platform/system.hpp"
+#include "lib/watch/coverage.hpp"
+
+namespace gpudiag::run_command {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+/// The driver loads the library that this names.
+constexpr const char* injection_variable = "CUDA_INJECTION64_PATH";
+
+/// Beside the program in a build, and in lib/gpudiag once it is installed.
+fs::path find_agent() {
+    const fs::path folder = own_executable().parent_path();
+    for (const fs::path& place : {folder, folder.parent_path() / "lib/gpudiag"}) {
+        if (std::error_code error; fs::exists(place / "libgpudiag-agent.so", error)) {
+            return place / "libgpudiag-agent.so";
+        }
+    }
+    throw Error({.cause = Cause::library_missing,
+                 .summary = "gpudiag's agent was not found",
+                 .evidence = "libgpudiag-agent.so is neither beside gpudiag nor in ../lib/gpudiag. "
+                             "A build has it only if CUDA and cupti.h were there.",
+                 .advice = "unpack the whole package, or build gpudiag with the CUDA toolkit"});
+}
+
+void require_no_profiler() {
+    if (!environment_variable(injection_variable).empty()) {
+        throw Error(
+            {.cause = Cause::device_busy,
+             .summary = "another profiler is attached",
+             .evidence = fmt::format("{} is set, and the driver loads only one such tool.",
+                                     injection_variable),
+             .advice = "run gpudiag outside Nsight or compute-sanitizer, or unset that variable"});
+    }
+}
+
+std::unique_ptr<Program> start(const Program::Options& options) {
+    try {
+        return std::make_unique<Program>(options);
+    } catch (const std::system_error& error) {
+        const std::string& name = options.arguments.front();
+        std::error_code ignored;
+        const bool is_here =
+            name.find('/') == std::string::npos && fs::is_regular_file(name, ignored);
+        throw Error({.cause = Cause::bad_input,
+                     .summary = "the program could not be started",
+                     .evidence = fmt::format("'{}': {}.", name, error.code().message()),
+                     .advice = is_here ? "name a program in this folder as ./" + name
+                                       : "check its name, and that it may be executed"});
+    }
+}
+
+class Session {
+public:
+    explicit Session(const Request& request)
+        : request_(&request), agent_(find_agent()), judge_(request.wants_poison) {
+        if (request.repeat > 1) {
+            input_.emplace();
+        }
+    }
+
+    Outcome run_all() {
+        for (std::size_t number = 0; number < request_->repeat && !judge_.should_stop(); ++number) {
+            run(number);
+        }
+        Result result = judge_.result();
+        std::ranges::move(notes_, std::back_inserter(result.details));
+        return {std::move(result), judge_.driver_cuda_version(), interruption_};
+    }
+
+private:
+    [[nodiscard]] std::string make_save_folder(std::size_t number) const {
+        if (request_->save_folder.empty()) {
+            return {};
+        }
+        const fs::path folder = request_->repeat > 1 ? fs::path(request_->save_folder) /
+                                                           fmt::format("run-{}", number + 1)
+                                                     : fs::path(request_->save_folder);
+        fs::create_directories(folder);
+        return folder;
+    }
+
+    void run(std::size_t number) {
+        const bool is_repeated = request_->repeat > 1;
+        const TemporaryFolder folder;
+        const std::string save_folder = make_save_folder(number);
+        trace::write_settings(
+            folder.path(),
+            {.poison = watch::poison_of_run(number, request_->wants_poison),
+             .fingerprint_all = is_repeated,
+             .save_folder = save_folder.empty() ? "" : fs::absolute(save_folder).string(),
+             .cupti_candidates = cupti_candidates(request_->cuda_libs)});
+        Traces traces(folder.path(),
+                      is_repeated ? watch::most_fingerprints : watch::fingerprints_in_record,
+                      request_->trace_folder.empty()
+                          ? ""
+                          : fmt::format("{}/run-{}-", request_->trace_folder, number + 1));
+        const auto program = start(
+            {.arguments = request_->program,
+             .variables = {{injection_variable, agent_}, {trace::folder_variable, folder.path()}},
+             .input = input_ ? std::optional(input_->start()) : std::nullopt,
+             .output = request_->output_to_error ? std::optional(standard_error) : std::nullopt});
+
+        const bool has_timed_out = !follow(*program, traces);
+        interruption_ = program->interruption();
+        watch::Run run{.exit = program->exit_status(),
+                       .timed_out_after = has_timed_out ? request_->timeout : std::nullopt,
+                       .was_interrupted = interruption_.has_value(),
+                       .has_children_left = !has_timed_out && traces.has_running_process()};
+        const bool was_cut_short =
+            !run.exit || run.exit->has_crashed || run.exit->from_outside || run.was_interrupted;
+        run.observed = std::move(traces).finish(
+            {.was_cut_short = was_cut_short, .has_timed_out = has_timed_out});
+        if (!save_folder.empty()) {
+            notes_.push_back(name_saved_copies(run.observed, save_folder));
+        }
+        judge_.add(std::move(run));
+        if (has_timed_out) {
+            stop(*program);
+        }
+    }
+
+    /// Returns false if the program made no progress for too long.
+    bool follow(Program& program, Traces& traces) {
+        Seconds without_progress{};
+        while (!program.exit_status()) {
+            if (input_) {
+                input_->pass_on();
+            }
+            without_progress += program.wait(without_progress < 100ms ? 1ms : 5ms);
+            without_progress = traces.read() ? Seconds{} : without_progress;
+            if (request_->timeout && without_progress > *request_->timeout &&
+                !program.exit_status()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /// It may be stuck in the driver for ever, so the wait is bounded.
+    static void stop(Program& program) {
+        program.kill_all();
+        for (Seconds waited{}; !program.exit_status() && waited < 5s;) {
+            waited += program.wait(50ms);
+        }
+    }
+
+    const Request* request_;
+    fs::path agent_;
+    watch::RunsJudge judge_;
+    std::optional<RepeatedInput> input_;
+    std::vector<Detail> notes_;
+    std::optional<int> interruption_;
+};
+
+}  // namespace
+
+Outcome watch_program(const Request& request) {
+    try {
+        require_no_profiler();
+        return Session(request).run_all();
+    } catch (const Error& error) {
+        return {result_of(error.problem())};
+    } catch (const std::system_error& error) {
+        return {
+            result_of({.cause = Cause::bad_input,
+                       .summary = "gpudiag could not keep its files",
+                       .evidence = fmt::format("{}.", error.what()),
+                       .advice = "make room in the temporary folder, or name another in TMPDIR"})};
+    }
+}
+
+}  // namespace gpudiag::run_command

@@ -1,0 +1,79 @@
+#include "apps/gpudiag/commands/run/traces.hpp"
+
+#include <fmt/format.h>
+
+#include "apps/gpudiag/commands/run/symboliser.hpp"
+#include "lib/watch/trace_json.hpp"
+
+namespace gpudiag::run_command {
+
+Traces::Process::Process(const std::filesystem::path& file, std::size_t fingerprints)
+    : path(file), reader(file), judge(source_lines, fingerprints) {}
+
+void Traces::open_new_files() {
+    for (const std::filesystem::path& file : trace::TraceReader::files_in(folder_)) {
+        if (std::ranges::find(processes_, file, &Process::path) == processes_.end()) {
+            Process& process = processes_.emplace_back(file, fingerprints_);
+            if (!copy_prefix_.empty()) {
+                process.copy.open(fmt::format("{}process-{}.jsonl", copy_prefix_, ++opened_));
+            }
+        }
+    }
+}
+
+bool Traces::read(Process& process) {
+    process.reader.read([&](const trace::Event& event) {
+        if (process.copy.is_open()) {
+            process.copy << watch::json_line(event) << '\n';
+        }
+        process.judge.add(event);
+    });
+    const std::uint64_t before = std::exchange(process.progress, process.reader.progress());
+    return process.progress != before;
+}
+
+bool Traces::read() {
+    open_new_files();
+    bool has_progressed = false;
+    for (Process& process : processes_) {
+        has_progressed = read(process) || has_progressed;
+    }
+    // The last few that have ended wait for the program's own end, which may have been theirs.
+    constexpr std::size_t most_kept = 8;
+    if (processes_.size() > most_kept) {
+        const auto ended = std::ranges::find_if(
+            processes_, [](const Process& process) { return process.reader.has_ended(); });
+        if (ended != processes_.end() && std::next(ended) != processes_.end()) {
+            finish(*ended, {});
+            processes_.erase(ended);
+        }
+    }
+    return has_progressed;
+}
+
+bool Traces::has_running_process() const {
+    return std::ranges::any_of(processes_,
+                               [](const Process& process) { return !process.reader.has_ended(); });
+}
+
+void Traces::finish(Process& process, watch::TraceEnd end) {
+    const bool has_ended = process.reader.has_ended();
+    read(process);
+    end.calls = process.reader.calls();
+    end.is_incomplete = process.reader.is_incomplete();
+    end.was_cut_short = end.was_cut_short || !has_ended;
+    end.has_timed_out = end.has_timed_out && !has_ended;
+    end.busy_threads = process.reader.busy_threads();
+    observed_.merge(std::move(process.judge).finish(end));
+    std::filesystem::remove(process.path);
+}
+
+watch::Observed Traces::finish(const watch::TraceEnd& end) && {
+    open_new_files();
+    for (Process& process : processes_) {
+        finish(process, end);
+    }
+    return std::move(observed_);
+}
+
+}  // namespace gpudiag::run_command

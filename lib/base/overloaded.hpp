@@ -1,0 +1,14 @@
+#pragma once
+
+namespace gpudiag {
+
+/// Several lambdas as one visitor of a `std::variant`.
+template <class... Visitors>
+struct Overloaded : Visitors... {
+    using Visitors::operator()...;
+};
+
+template <class... Visitors>
+Overloaded(Visitors...) -> Overloaded<Visitors...>;
+
+}  // namespace gpudiag

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "lib/base/fixed_list.hpp"
+#include "lib/base/range.hpp"
+#include "lib/trace/statistics.hpp"
+
+namespace gpudiag::trace {
+
+/// The stretches of words that hold poison. The first few and the last show their pattern.
+struct PoisonRuns {
+    std::uint64_t count = 0;
+    FixedList<Range, 6> first;
+    Range last;
+};
+
+/// What is kept of the bytes of an upload or a download.
+struct Contents {
+    Statistics statistics;
+    PoisonRuns runs;
+    bool has_fingerprint = false;  ///< Without it, the hashes and projections are 0.
+};
+
+/// The fingerprint takes several times as long as all the rest.
+Contents examine(std::span<const unsigned char> bytes, bool with_fingerprint);
+
+}  // namespace gpudiag::trace

@@ -1,0 +1,142 @@
+#include "lib/watch/coverage.hpp"
+
+#include <fmt/format.h>
+
+#include "lib/base/text.hpp"
+
+namespace gpudiag::watch {
+namespace {
+
+std::string launches_text(std::size_t count) {
+    return with_commas(count) + (count == 1 ? " launch" : " launches");
+}
+
+std::string share_text(std::size_t some, std::size_t all) {
+    if (some == 0) {
+        return "none";
+    }
+    return some == all ? "all" : with_commas(some);
+}
+
+std::string limit_text(Limitation limitation) {
+    switch (limitation) {
+        case Limitation::no_arguments:
+            return "This driver does not tell a kernel's arguments, as those of CUDA 12.4 and "
+                   "later do. So no buffer was scanned after a launch, and guard zones were not "
+                   "checked.";
+        case Limitation::no_scans:
+            return "gpudiag's own kernels could not run beside the program's, so nothing was "
+                   "poisoned or scanned.";
+        case Limitation::caching_allocator:
+            return "The program cuts its arrays out of large allocations, so an array that is "
+                   "unset or overrun mostly goes unseen. For PyTorch, set "
+                   "PYTORCH_NO_CUDA_MEMORY_CACHING=1, which makes it slower.";
+        case Limitation::other_access:
+            return "It also uses managed, mapped or shared memory, or batched copies, whose "
+                   "contents are not followed.";
+        default: return {};
+    }
+}
+
+std::string hex(std::uint64_t hash) { return fmt::format("{:016x}", hash); }
+
+}  // namespace
+
+std::string work_text(const Counts& counts) {
+    return list_of({launches_text(counts.launches), count_of(counts.uploads, "upload"),
+                    count_of(counts.downloads, "download")});
+}
+
+void describe_coverage(const Observed& observed, Result& result) {
+    const Counts& counts = observed.counts;
+    const Times& times = observed.times;
+    Table table{.columns = {"watched", "how"}};
+    const auto add = [&](std::size_t count, const std::string& what, const std::string& how) {
+        if (count > 0) {
+            table.rows.push_back({what, how});
+        }
+    };
+    add(counts.calls, count_of(counts.calls, "call"),
+        "every status checked" +
+            (counts.handled_failures > 0
+                 ? fmt::format("; {} failed harmlessly", with_commas(counts.handled_failures))
+                 : ""));
+    add(counts.allocations, count_of(counts.allocations, "allocation"),
+        fmt::format("{} poisoned, {} guarded", share_text(counts.poisoned, counts.allocations),
+                    share_text(counts.guarded, counts.allocations)));
+    const std::size_t kernels = counts.launches - counts.graph_launches;
+    add(kernels, launches_text(kernels),
+        share_text(counts.scanned_launches, kernels) + " scanned afterwards");
+    add(counts.graph_launches, launches_text(counts.graph_launches) + " of graphs",
+        "their kernels and copies are not seen");
+    add(counts.downloads, count_of(counts.downloads, "download"),
+        share_text(counts.examined_downloads, counts.downloads) + " searched for poison and NaN");
+    // A failure's finding needs the screen more.
+    const bool is_aside = result.verdict >= Verdict::fail;
+    result.details.push_back({.content = table, .verbose = is_aside});
+    result.details.push_back(
+        {.content = Text{fmt::format("Time: start-up {}, allocation {}, copies {}, kernels {}",
+                                     duration_text(times.start_up), duration_text(times.allocation),
+                                     duration_text(times.copies), duration_text(times.kernels))},
+         .verbose = is_aside});
+    for (const Limitation limitation : observed.limitations) {
+        if (const std::string text = limit_text(limitation); !text.empty()) {
+            result.details.push_back({.content = Text{text}, .verbose = is_aside});
+        }
+    }
+    result.compared = counts.launches + counts.uploads + counts.downloads;
+    for (const auto& [name, count] : {std::pair{"processes", counts.processes},
+                                      {"calls", counts.calls},
+                                      {"allocations", counts.allocations},
+                                      {"allocations_poisoned", counts.poisoned},
+                                      {"allocations_guarded", counts.guarded},
+                                      {"launches", counts.launches},
+                                      {"launches_scanned", counts.scanned_launches},
+                                      {"uploads", counts.uploads},
+                                      {"downloads", counts.downloads},
+                                      {"downloads_examined", counts.examined_downloads}}) {
+        result.measure(name, count);
+    }
+    for (const auto& [name, time] : {std::pair{"start_up_seconds", times.start_up},
+                                     {"allocation_seconds", times.allocation},
+                                     {"copy_seconds", times.copies},
+                                     {"kernel_seconds", times.kernels}}) {
+        result.measure(name, time.count());
+    }
+}
+
+Detail unseen_mistakes(const Counts& counts, bool was_repeated) {
+    Table table{.columns = {"not seen", "what finds it"},
+                .rows = {{"a wrong formula", "--save DIR, then gpudiag compare"},
+                         {"a race that repeats itself", "compute-sanitizer --tool racecheck"},
+                         {"a read out of bounds", "compute-sanitizer"}}};
+    if (!was_repeated) {
+        table.rows.insert(table.rows.begin(), {"results that vary", "--repeat 3"});
+    }
+    if (counts.poisoned == 0) {
+        table.rows.push_back({"memory that nothing wrote", "compute-sanitizer --tool initcheck"});
+    }
+    return {.content = std::move(table)};
+}
+
+Detail fingerprint_table(const Fingerprints& fingerprints) {
+    Table table{.columns = {"thread", "step", "arguments", "data"}};
+    for (std::size_t thread = 0; const Sequence& sequence : fingerprints.sequences) {
+        ++thread;
+        for (const Fingerprint& step : sequence.steps) {
+            if (table.rows.size() == fingerprints_in_record) {
+                break;
+            }
+            const bool is_launch = step.kind == Fingerprint::Kind::launch;
+            const std::string copy = step.kind == Fingerprint::Kind::upload ? "upload" : "download";
+            table.rows.push_back(
+                {std::to_string(thread),
+                 is_launch ? "launch " + sequence.catalog->signature(step.kernel).name : copy,
+                 hex(step.work + step.scalar_hash),
+                 step.data.empty() ? "" : hex(step.data_hash())});
+        }
+    }
+    return {.title = "Fingerprints", .content = std::move(table), .verbose = true};
+}
+
+}  // namespace gpudiag::watch

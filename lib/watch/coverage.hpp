@@ -1,0 +1,23 @@
+#pragma once
+
+#include "lib/watch/observed.hpp"
+
+/// What a run's result says about what was watched, and what was not.
+namespace gpudiag::watch {
+
+/// "3 launches, 2 uploads and 1 download"
+std::string work_text(const Counts& counts);
+
+/// The figures, the times, and the limits that this program met.
+void describe_coverage(const Observed& observed, Result& result);
+
+/// The mistakes that leave no mark in a trace, each with the tool that finds it.
+Detail unseen_mistakes(const Counts& counts, bool was_repeated);
+
+/// The first steps of a run with their hashes, by which two records can be compared.
+Detail fingerprint_table(const Fingerprints& fingerprints);
+
+/// How many steps that table has at most.
+inline constexpr std::size_t fingerprints_in_record = 1000;
+
+}  // namespace gpudiag::watch

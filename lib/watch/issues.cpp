@@ -1,0 +1,18 @@
+#include "lib/watch/issues.hpp"
+
+namespace gpudiag::watch {
+
+std::vector<Issue> Issues::in_order() const {
+    std::multimap<std::int64_t, Issue> by_time(entries_.begin(), entries_.end());
+    std::vector<Issue> issues;
+    bool has_failed = false;
+    for (auto& [time, issue] : by_time) {
+        if (!has_failed || !issue.may_be_consequence) {
+            has_failed = has_failed || issue.verdict >= Verdict::fail;
+            issues.push_back(std::move(issue));
+        }
+    }
+    return issues;
+}
+
+}  // namespace gpudiag::watch

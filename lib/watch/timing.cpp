@@ -1,0 +1,105 @@
+#include "lib/watch/timing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lib/base/text.hpp"
+
+namespace gpudiag::watch {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::nanoseconds;
+using trace::CallKind;
+
+constexpr nanoseconds shortest_pause = 100ms;
+constexpr std::size_t calls_that_resume = 16;
+constexpr std::size_t fewest_samples = 3;
+
+/// Caches go cold in any pause, which costs a call some tens of microseconds.
+constexpr nanoseconds least_slowdown = 1ms;
+constexpr int least_factor = 2;
+
+nanoseconds median_of(std::vector<std::int64_t> durations) {
+    const auto middle = durations.begin() + static_cast<std::ptrdiff_t>(durations.size() / 2);
+    std::ranges::nth_element(durations, middle);
+    return nanoseconds(*middle);
+}
+
+}  // namespace
+
+Times& Times::operator+=(const Times& other) {
+    start_up += other.start_up;
+    allocation += other.allocation;
+    copies += other.copies;
+    kernels += other.kernels;
+    return *this;
+}
+
+void Timing::add(const trace::Call& call, CallKind kind, std::uint64_t work) {
+    if (call.name == 0) {
+        return;
+    }
+    const nanoseconds duration(call.duration_ns);
+    switch (kind) {
+        case CallKind::start_up: times_.start_up += duration; break;
+        case CallKind::allocation:
+        case CallKind::release: times_.allocation += duration; break;
+        case CallKind::copy: times_.copies += duration; break;
+        default: times_.kernels += duration;
+    }
+    if (last_end_ns_ != 0 && nanoseconds(call.start_ns - last_end_ns_) >= shortest_pause) {
+        ++pauses_;
+        calls_since_pause_ = 0;
+    }
+    last_end_ns_ = std::max(last_end_ns_, call.start_ns + call.duration_ns);
+
+    constexpr std::size_t most_kinds = 512;
+    constexpr std::size_t most_samples = 64;
+    const bool resumes = calls_since_pause_++ < calls_that_resume;
+    const std::pair key(call.name, (8 * work) + static_cast<std::uint64_t>(kind));
+    if (kind == CallKind::start_up || (samples_.size() == most_kinds && !samples_.contains(key))) {
+        return;
+    }
+    // A call's very first time includes loading its code, and is left out.
+    const auto [entry, is_new] = samples_.try_emplace(key, Samples{call});
+    Samples& samples = entry->second;
+    auto& durations =
+        resumes && samples.last_pause != pauses_ ? samples.after_pause : samples.when_busy;
+    if (!is_new && durations.size() < most_samples) {
+        durations.push_back(call.duration_ns);
+    }
+    samples.last_pause = pauses_;
+}
+
+std::optional<Issue> Timing::judge_pauses(const Catalog& catalog) const {
+    std::optional<Issue> issue;
+    nanoseconds worst = least_slowdown;
+    for (const auto& [key, samples] : samples_) {
+        if (samples.after_pause.size() < fewest_samples ||
+            samples.when_busy.size() < fewest_samples) {
+            continue;
+        }
+        const nanoseconds after = median_of(samples.after_pause);
+        const nanoseconds usual = median_of(samples.when_busy);
+        if (after > least_factor * usual && after - usual > worst) {
+            worst = after - usual;
+            issue = {
+                Verdict::warn,
+                "calls are slower after a pause",
+                {.cause = Cause::idle_slowdown,
+                 .evidence = fmt::format(
+                     "{} takes {} after a pause, and {} at other times: the medians of {} and {}.",
+                     catalog.describe(samples.call), duration_text(after), duration_text(usual),
+                     samples.after_pause.size(), count_of(samples.when_busy.size(), "call")),
+                 .advice = "gpudiag idle-latency --remedies finds what cures it on this machine"}};
+        } else if (!issue) {
+            issue = {Verdict::pass,
+                     fmt::format("Calls were no slower after the {}.", count_of(pauses_, "pause"))};
+        }
+    }
+    return issue;
+}
+
+}  // namespace gpudiag::watch

@@ -1,0 +1,1 @@
+"""Mistaken and right CUDA programs, and the score that gpudiag run gets on them."""

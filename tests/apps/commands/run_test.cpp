@@ -1,0 +1,153 @@
+// The real command and the real agent, on the simulated GPU of tests/fakes.
+
+#include "tests/support/catch.hpp"
+#include "tests/support/command_fixture.hpp"
+#include "tests/support/program.hpp"
+
+namespace gpudiag::test {
+namespace {
+
+/// In the script, `watch` is `gpudiag run` with the simulated CUPTI, and $P is the program.
+ShellResult simulate(const std::string& script, const TempFolder& folder = {}) {
+    if (shell("test -e $FAKES/simulated/program").status != 0) {
+        skip_for_lack_of("a build with CUDA and CUPTI");
+    }
+    return shell(R"(P=$FAKES/simulated/program
+                    watch() { gpudiag run --cuda-libs $FAKES/simulated "$@"; }
+                   )" +
+                     script,
+                 folder);
+}
+
+Result watched(const std::string& arguments) {
+    return simulate("watch --json " + arguments).record().results.at(0);
+}
+
+void expect(const Result& result, Verdict verdict, Cause cause, const std::string& words) {
+    INFO(describe(result));
+    CHECK(result.verdict == verdict);
+    REQUIRE(!result.findings.empty());
+    CHECK(result.findings.front().cause == cause);
+    CHECK_THAT(result.summary + " " + result.findings.front().evidence, has(words));
+}
+
+}  // namespace
+
+TEST_CASE("run passes a right program, and says what it watched and what it cannot see") {
+    const ShellResult run = simulate("watch -- $P");
+    CHECK(run.status == 0);
+    CHECK_THAT(run.out, has("the last is 31.6228") &&
+                            has("no mistake was seen in 1 launch, 1 upload and 1 download") &&
+                            has("all poisoned, all guarded") && has("racecheck"));
+}
+
+TEST_CASE("run names a mistake with its kernel, its buffer and its place in the source") {
+    using enum Cause;
+    expect(watched("$P tail"), Verdict::fail, tail_unwritten, "232 of 1,000");
+    expect(watched("$P tail"), Verdict::fail, tail_unwritten, "roots (launched at program.cpp:");
+    expect(watched("$P overrun"), Verdict::fail, out_of_bounds, "1 value past the end of buffer 2");
+    expect(watched("$P rejected"), Verdict::fail, launch_rejected, "<<<4, 2048>>>");
+    expect(watched("$P illegal"), Verdict::fail, out_of_bounds, "The kernel roots");
+    expect(watched("--repeat 3 $P race"), Verdict::fail, race, "launch 1, the kernel roots");
+}
+
+TEST_CASE("--no-poison leaves new memory as it is, and keeps the guard zones") {
+    const ShellResult run = simulate("watch --no-poison $P tail");
+    CHECK_THAT(run.out, has("the last is 0") && has("none poisoned, all guarded"));
+    CHECK(watched("--no-poison $P overrun").has_finding(Cause::out_of_bounds));
+}
+
+TEST_CASE("a crash or an exit that nothing explains fails, with what was ruled out") {
+    expect(watched("$P crash"), Verdict::fail, Cause::program_failed, "signal 6");
+    expect(watched("$P fail"), Verdict::fail, Cause::program_failed, "No launch or copy failed");
+    CHECK(!watched("$P tail fail").has_finding(Cause::program_failed));
+}
+
+TEST_CASE("a hang names the call and the kernel, and leaves no process behind") {
+    const ShellResult run = simulate(R"(
+        watch --json --timeout 2s -- bash -c "$P hang & echo \$! >pid; wait"
+        status=$?
+        while grep -qs '^State:.[RS]' /proc/$(cat pid)/status; do sleep 0.1; done
+        exit $status)");
+    CHECK(run.status == 1);
+    expect(run.record().results.at(0), Verdict::hang, Cause::hang,
+           "Thread 1 waits in cuMemcpyDtoH. The kernel roots");
+}
+
+TEST_CASE("a program that was not watched never passes") {
+    using enum Cause;
+    const auto with = [](const std::string& script) {
+        return simulate(script).record().results.at(0);
+    };
+    expect(watched("true"), Verdict::error, inconclusive, "no call to CUDA was seen");
+    expect(watched("env -i $P"), Verdict::error, inconclusive, "cleared environment");
+    expect(watched("$P idle"), Verdict::error, inconclusive, "launched no kernel");
+    expect(watched("./absent"), Verdict::error, bad_input, "No such file");
+    expect(with("gpudiag run --json --cuda-libs . $P"), Verdict::error, library_missing, "CUPTI");
+    expect(with("FAKE_OTHER_PROFILER=1 watch --json $P"), Verdict::error, device_busy, "profiler");
+    expect(with("CUDA_INJECTION64_PATH=x watch --json $P"), Verdict::error, device_busy,
+           "profiler");
+}
+
+TEST_CASE("the children of a program are watched too") {
+    const Result result = watched(R"(bash -c "for i in {1..20}; do $P; done; $P tail; $P")");
+    expect(result, Verdict::fail, Cause::tail_unwritten, "232 of 1,000");
+    CHECK(result.metric("processes") == 22);
+}
+
+TEST_CASE("a program keeps its arguments and its environment, and the record has no variable") {
+    const ShellResult run = simulate(
+        R"(TOKEN=hunter2 watch --json -- sh -c 'echo "[$1] [$2] $TOKEN"; $0' $P 'a b' --json)");
+    CHECK(run.status == 0);
+    CHECK_THAT(run.err, has("[a b] [--json] hunter2") && has("the last is"));
+    CHECK_THAT(run.out, !has("hunter2"));
+    CHECK(run.record().results.size() == 1);
+}
+
+TEST_CASE("each repeat gets the same standard input, from a pipe or a file") {
+    for (const char* script : {"echo 81 | watch --repeat 3 $P read",
+                               "echo 81 >input; watch --repeat 3 $P read <input"}) {
+        CHECK_THAT(simulate(script).out, has("the last is 9\nthe last is 9\nthe last is 9\n") &&
+                                             has("All 3 runs downloaded the same bits"));
+    }
+}
+
+TEST_CASE("runs that had different inputs are not called a race") {
+    expect(watched(R"(--repeat 3 sh -c "echo \$\$ | $P read")"), Verdict::warn,
+           Cause::nondeterministic, "different inputs");
+}
+
+TEST_CASE("a signal reaches the program, and the run is not judged") {
+    const ShellResult run = simulate(R"(
+        gpudiag run --json --cuda-libs $FAKES/simulated -- \
+            bash -c "trap 'echo stopping; exit' TERM; $P; touch ready; while sleep 0.1; do :; done" &
+        until test -e ready; do sleep 0.02; done
+        kill $!; wait $!)");
+    CHECK(run.status == 128 + 15);
+    CHECK_THAT(run.err, has("stopping"));
+    expect(run.record().results.at(0), Verdict::error, Cause::interrupted, "after 1 launch");
+}
+
+TEST_CASE("--save keeps the copies as arrays that compare reads") {
+    const ShellResult run = simulate(R"(
+        watch --save right $P; watch --no-poison --save wrong $P tail
+        cmp right/*/upload-1.npy wrong/*/upload-1.npy && ls right/* >&2 &&
+            gpudiag compare right/*/download-1.npy wrong/*/download-1.npy)");
+    CHECK(run.err == "download-1.npy\nupload-1.npy\n");
+    CHECK_THAT(run.out, has("compare 1000 fp32") && has("from index 768 to the end"));
+}
+
+TEST_CASE("the record of 100,000 launches is bounded, and no temporary file is left") {
+    const ShellResult run = simulate("mkdir tmp; TMPDIR=tmp watch --json $P many && rmdir tmp");
+    CHECK(run.status == 0);
+    CHECK(run.record().results.at(0).metric("launches") == 100'000);
+    CHECK(run.out.size() < 200'000);
+}
+
+TEST_CASE("run without a program says how to name one") {
+    const ShellResult run = shell("gpudiag run --repeat 2");
+    CHECK(run.status == 2);
+    CHECK_THAT(run.err, has("gpudiag run -- ./a.out"));
+}
+
+}  // namespace gpudiag::test

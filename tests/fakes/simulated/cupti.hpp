@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cupti.h>
+
+#include <functional>
+
+namespace simulated {
+
+/// Does a call's work between the two callbacks. The first may change the parameters.
+CUresult reported(CUpti_CallbackId id, void* parameters, const std::function<CUresult()>& work,
+                  const char* symbol = nullptr);
+
+}  // namespace simulated

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+/// A GPU that is simulated on the host, well enough for the agent of `gpudiag run`: the driver, the
+/// part of CUPTI that reports its calls, and a program that uses them.
+namespace simulated {
+
+/// What a `CUfunction` points at.
+struct Kernel {
+    enum class Ending { finishes, never, illegal_address };
+
+    const char* symbol = nullptr;
+    std::vector<std::size_t> parameter_bytes;
+    void (*run)(void** arguments, unsigned blocks, unsigned threads) = nullptr;
+    Ending ending = Ending::finishes;
+};
+
+}  // namespace simulated

@@ -1,0 +1,82 @@
+// Takes the roots of 1,000 values on the simulated GPU. Each argument is a word that changes how.
+
+#include <cuda.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <iostream>
+#include <numeric>
+#include <random>
+#include <set>
+#include <string>
+
+#include "tests/fakes/simulated/kernel.hpp"
+
+namespace {
+
+using simulated::Kernel;
+
+void roots(void** arguments, unsigned blocks, unsigned threads) {
+    const float* const x = *static_cast<float**>(arguments[0]);
+    float* const y = *static_cast<float**>(arguments[1]);
+    const unsigned n = std::min(*static_cast<unsigned*>(arguments[2]), blocks * threads);
+    std::transform(x, x + n, y, [](float value) { return std::sqrt(value); });
+}
+
+void racy_roots(void** arguments, unsigned blocks, unsigned threads) {
+    roots(arguments, blocks, threads);
+    std::random_device generator;
+    std::generate_n(*static_cast<float**>(arguments[1]), 100,
+                    [&] { return static_cast<float>(generator() % 1000); });
+}
+
+Kernel kernel_for(const std::set<std::string>& words) {
+    Kernel kernel{"_Z5rootsPKfPfj", {8, 8, 4}, words.contains("race") ? racy_roots : roots};
+    if (words.contains("hang")) {
+        kernel.ending = Kernel::Ending::never;
+    } else if (words.contains("illegal")) {
+        kernel.ending = Kernel::Ending::illegal_address;
+    }
+    return kernel;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    const std::set<std::string> words(argv + 1, argv + argc);
+    constexpr unsigned n = 1000;
+    std::vector<float> values(n);
+    std::iota(values.begin(), values.end(), 1.0F);
+    if (words.contains("read")) {
+        std::cin >> values.back();
+    }
+
+    cuInit(0);
+    CUdeviceptr x = 0;
+    CUdeviceptr y = 0;
+    cuMemAlloc(&x, n * sizeof(float));
+    if (words.contains("idle")) {
+        return 0;
+    }
+    cuMemAlloc(&y, n * sizeof(float));
+    cuMemcpyHtoD(x, values.data(), n * sizeof(float));
+
+    Kernel kernel = kernel_for(words);
+    unsigned count = words.contains("overrun") ? n + 1 : n;
+    std::vector<void*> arguments{&x, &y, &count};
+    const unsigned blocks = words.contains("tail") ? n / 256 : (n + 255) / 256;
+    const unsigned threads = words.contains("rejected") ? 2048 : 256;
+    for (int left = words.contains("many") ? 100'000 : 1; left > 0; --left) {
+        cuLaunchKernel(reinterpret_cast<CUfunction>(&kernel), blocks, 1, 1, threads, 1, 1, 0,
+                       nullptr, arguments.data(), nullptr);
+    }
+    cuMemcpyDtoH(values.data(), y, n * sizeof(float));
+    std::cout << "the last is " << values.back() << '\n' << std::flush;
+    if (words.contains("crash")) {
+        std::abort();
+    }
+    cuMemFree(x);
+    cuMemFree(y);
+    return words.contains("fail") ? 3 : 0;
+}

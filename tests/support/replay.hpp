@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "lib/record/result.hpp"
+#include "lib/trace/events.hpp"
+
+namespace gpudiag::test {
+
+using Events = std::vector<trace::Event>;
+
+/// The runs in a file of tests/traces.
+std::vector<Events> parse_runs(std::string_view text);
+
+/// What `gpudiag run` says of a program that did this, and then exited with status 0.
+Result replay(std::span<const Events> runs);
+
+}  // namespace gpudiag::test
