@@ -30,7 +30,9 @@ public:
     trace::PlaceId place();
 
     /// The same while it is cheap: a stack takes some microseconds, as long as a small launch.
-    trace::PlaceId place_if_early() { return places_taken_ < 500 ? place() : 0; }
+    trace::PlaceId place_if_early(std::size_t most_taken = 500) {
+        return places_taken_ < most_taken ? place() : 0;
+    }
 
 private:
     trace::TraceWriter writer_;

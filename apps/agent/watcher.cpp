@@ -164,10 +164,7 @@ void Watcher::succeeded(const Request& request, const Entered& entered, trace::C
     if (entered.is_captured) {
         return;
     }
-    const auto with_place = [&] {
-        call.place = recorder_->place_if_early();
-        return call;
-    };
+
     std::visit(
         Overloaded{
             [&](const AllocationRequest& allocation) {
@@ -182,10 +179,17 @@ void Watcher::succeeded(const Request& request, const Entered& entered, trace::C
             },
             [&](const CreateRequest& create) { memory_.created(create); },
             [&](const MapRequest& map) { memory_.mapped(map); },
-            [&](const AccessRequest& access) { memory_.access_changed(access, with_place()); },
+            [&](const AccessRequest& access) {
+                call.place = recorder_->place_if_early();
+                memory_.access_changed(access, call);
+            },
             [&](const CopyRequest& copy) {
                 trace::Copied event = copy_of(copy);
-                event.call = with_place();
+                // Most findings come from downloads, which take longer than a stack anyway.
+                constexpr std::size_t for_downloads = 20'000;
+                event.call = call;
+                event.call.place = event.is_download() ? recorder_->place_if_early(for_downloads)
+                                                       : recorder_->place_if_early();
                 event.id = ++last_operation_;
                 event.stream = id_of(copy.stream, call);
                 examiner_.record(event, copy);

@@ -29,13 +29,18 @@ bool is_cuda_itself(const std::string& path) {
                            {"libgpudiag-agent.", "libcupti.", "libcuda.", "libcudart."});
 }
 
+bool is_math_library(const std::string& path) {
+    return starts_with_any(file_name(path),
+                           {"libcublas", "libcufft", "libcusolver", "libcusparse", "libcurand",
+                            "libcudnn", "libcutensor", "libnccl", "libnpp"});
+}
+
 bool is_library(const std::string& path) {
-    return path.empty() || contains_any(path, {"/site-packages/", "/dist-packages/"}) ||
+    return path.empty() || is_math_library(path) ||
+           contains_any(path, {"/site-packages/", "/dist-packages/"}) ||
            starts_with_any(file_name(path),
-                           {"libcublas", "libcufft",    "libcusolver", "libcusparse", "libcurand",
-                            "libcudnn",  "libcutensor", "libnccl",     "libnpp",      "libnv",
-                            "libtorch",  "libc10",      "libpython",   "python",      "libffi",
-                            "libc.",     "libc-",       "libstdc++",   "libpthread",  "ld-linux"});
+                           {"libnv", "libtorch", "libc10", "libpython", "python", "libffi", "libc.",
+                            "libc-", "libstdc++", "libpthread", "ld-linux"});
 }
 
 /// The runtime, the stubs that nvcc writes, and CUDA's headers are compiled into the program.
@@ -109,6 +114,10 @@ bool Catalog::is_from_library(trace::PlaceId place) const {
     const std::vector<std::string> files = files_of(place);
     const auto caller = std::ranges::find_if_not(files, is_cuda_itself);
     return caller == files.end() || is_library(*caller);
+}
+
+bool Catalog::is_from_math_library(trace::PlaceId place) const {
+    return std::ranges::any_of(files_of(place), is_math_library);
 }
 
 bool Catalog::is_from_caching_allocator(trace::PlaceId place) const {

@@ -49,6 +49,9 @@ public:
     /// Whether a library such as cuBLAS or PyTorch made the call, and not the program itself.
     [[nodiscard]] bool is_from_library(trace::PlaceId place) const;
 
+    /// The same for NVIDIA's own libraries alone.
+    [[nodiscard]] bool is_from_math_library(trace::PlaceId place) const;
+
     /// Whether it came from a framework that cuts its arrays out of large allocations.
     [[nodiscard]] bool is_from_caching_allocator(trace::PlaceId place) const;
 

@@ -25,8 +25,9 @@ std::optional<Slip> slip_that_gives(std::uint64_t bytes, const Buffer& buffer) {
     if (bytes == sizeof(void*)) {
         return Slip::pointer_size;
     }
-    return ratio == 2 && (element == 8 || element == 0) ? std::optional(Slip::narrower_type)
-                                                        : std::nullopt;
+    return ratio == 2 && (element == 8 || element == 0 || buffer.element.scalar == Dtype::fp64)
+               ? std::optional(Slip::narrower_type)
+               : std::nullopt;
 }
 
 /// Where the type is not known, the slip itself tells the size of an element.
@@ -93,7 +94,9 @@ std::optional<Issue> short_fill_before(const trace::Launched& launch, const Use&
     const bool is_rest_unwritten = buffer.allocation.is_poisoned && use.after
                                        ? use.after->poison + 1 >= unset_words
                                        : use.is_read_only || slip == Slip::element_count;
-    return is_rest_unwritten ? short_fill(buffer, catalog) : std::nullopt;
+    const std::optional<Issue> issue = short_fill(buffer, catalog);
+    // A kernel that changed the rest may have computed it from the start, or from the rest itself.
+    return issue && !is_rest_unwritten ? as_suspicion(*issue) : issue;
 }
 
 std::optional<Issue> short_download(const Buffer& buffer, const Catalog& catalog) {
@@ -114,8 +117,10 @@ std::optional<Issue> short_download(const Buffer& buffer, const Catalog& catalog
     Issue issue = issue_of(*slip, buffer.last_download, bytes, buffer, catalog);
     issue.finding.evidence +=
         fmt::format(" All of it is the work of {}.", catalog.describe(*buffer.writer));
-    // Half of a spectrum, or a look at the first two values, may be all that was wanted.
-    issue.verdict = slip == Slip::element_count ? Verdict::fail : Verdict::warn;
+    // A quarter, half of a spectrum, or the first two values may be all that was wanted. It is
+    // hardly so where the copy is given the very number that the kernel is.
+    issue.verdict = slip == Slip::element_count && is_given(*buffer.writer, bytes) ? Verdict::fail
+                                                                                   : Verdict::warn;
     return issue;
 }
 

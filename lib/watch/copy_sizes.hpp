@@ -10,7 +10,7 @@ namespace gpudiag::watch {
 /// For a buffer of which the rest is known to have been needed. Nothing if no slip gives that size.
 std::optional<Issue> short_fill(const Buffer& buffer, const Catalog& catalog);
 
-/// At a buffer's first launch: the kernel is meant for all of it, and does not write the rest.
+/// At a buffer's first launch: the kernel is meant for all of it, and only its start is set.
 std::optional<Issue> short_fill_before(const trace::Launched& launch, const Use& use,
                                        const Catalog& catalog);
 

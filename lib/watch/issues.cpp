@@ -2,6 +2,12 @@
 
 namespace gpudiag::watch {
 
+Issue as_suspicion(Issue issue) {
+    issue.verdict = Verdict::warn;
+    issue.is_suspicion = issue.may_be_consequence = true;
+    return issue;
+}
+
 std::vector<Issue> Issues::in_order() const {
     std::multimap<std::int64_t, Issue> by_time(entries_.begin(), entries_.end());
     std::vector<Issue> issues;
@@ -11,6 +17,9 @@ std::vector<Issue> Issues::in_order() const {
             has_failed = has_failed || issue.verdict >= Verdict::fail;
             issues.push_back(std::move(issue));
         }
+    }
+    if (has_failed) {
+        std::erase_if(issues, std::mem_fn(&Issue::is_suspicion));
     }
     return issues;
 }

@@ -16,7 +16,12 @@ struct Issue {
     Finding finding;
     /// Any earlier mistake can leave this behind, so it is not reported after one.
     bool may_be_consequence = false;
+    /// A warning about unset memory that may never be read. Runs with both poisons settle it.
+    bool is_suspicion = false;
 };
+
+/// The issue as a warning that `--repeat` confirms or clears.
+Issue as_suspicion(Issue issue);
 
 /// The issues of a process, in the order in which they arose, and bounded however long it runs.
 class Issues {

@@ -14,10 +14,14 @@ using trace::Statistics;
 /// So many words of poison have at least one finite pair before the last.
 constexpr std::uint64_t few_words = 32;
 
-/// Counters that started from poison lie near it. Random bits do so once in 3,500 words.
-bool is_made_from_poison(const Statistics& found, std::uint64_t words) {
+/// Counters that started from poison lie near it. Random bits do so once in 3,500 words, and so
+/// does a narrow field of a struct, beside the poison in its padding.
+bool is_made_from_poison(const Statistics& found, std::uint64_t words, const Buffer& buffer) {
+    const std::optional<Dtype> type = buffer.element.scalar;
+    const bool has_counters = type && format_of(*type).is_integer() && format_of(*type).bytes >= 4;
     return found.quieted > 0 ||
-           (found.near_poison > 0 && 2 * (found.near_poison + found.poison) >= words);
+           (found.near_poison > 0 &&
+            2 * (found.near_poison + (has_counters ? found.poison : 0)) >= words);
 }
 
 std::uint64_t non_finite_in(const std::optional<Statistics>& statistics, const Buffer& buffer) {
@@ -49,7 +53,7 @@ const Use* source_of_poison(const trace::Launched& launch, const Use& output,
     const std::uint64_t new_nans = after.nans.of_32 - std::min(before.nans.of_32, after.nans.of_32);
     const std::uint64_t written =
         before.poison > after.poison ? before.poison - after.poison : output.buffer->words();
-    const bool is_certain = is_made_from_poison(after, output.buffer->words());
+    const bool is_certain = is_made_from_poison(after, output.buffer->words(), *output.buffer);
     const bool is_mostly_nan =
         2 * non_finite_in(after, *output.buffer) * words_per_value >= written;
     const auto has_its_pattern = [&](const Use& use) {
@@ -85,7 +89,7 @@ Origin origin_of(const LaunchPtr& launch, const Use& output, std::span<const Use
     return origin;
 }
 
-/// A pointer to const is for reading, whatever the kernel then makes of the values.
+/// A pointer to const is for reading, though a kernel may have an option that leaves it unread.
 std::shared_ptr<const Origin> unset_constant_input(const LaunchPtr& launch,
                                                    std::span<const Use> uses) {
     const auto input = std::ranges::find_if(uses, [&](const Use& use) {
@@ -140,6 +144,24 @@ Issue non_finite(const trace::Copied& download, std::uint64_t count, const Buffe
     return issue;
 }
 
+/// Of the NaN, or the values made from poison, that the launch left in `output`.
+std::shared_ptr<const Origin> own_or_inherited(const LaunchPtr& launch, const Use& output,
+                                               std::span<const Use> uses,
+                                               const std::shared_ptr<const Origin>& inherited) {
+    if (inherited && inherited->kind != Kind::upload) {
+        return inherited;
+    }
+    auto own = std::make_shared<const Origin>(origin_of(launch, output, uses));
+    const auto has_nan = [](const std::optional<Statistics>& found) {
+        return found && found->nans.of_32 + found->nans.of_64 > 0;
+    };
+    // Uploaded infinities, such as a mask, do not account for NaN.
+    const bool was_uploaded =
+        inherited && own->kind != Kind::unset_memory &&
+        (!has_nan(output.after) || std::ranges::any_of(uses, has_nan, &Use::before));
+    return was_uploaded ? inherited : own;
+}
+
 }  // namespace
 
 std::uint64_t non_finite_in(const Statistics& statistics, std::uint64_t bytes,
@@ -163,29 +185,27 @@ std::uint64_t non_finite_in(const Statistics& statistics, std::uint64_t bytes,
 void trace_origins(const LaunchPtr& launch, std::span<const Use> uses) {
     const std::shared_ptr<const Origin> inherited = inherited_from(uses);
     const std::shared_ptr<const Origin> unset_input = unset_constant_input(launch, uses);
+    std::vector<Buffer*> marked;
     for (const Use& use : uses) {
         if (use.is_read_only || !use.after || (use.is_unchanged() && !unset_input)) {
             continue;
         }
         Buffer& buffer = *use.buffer;
-        if (unset_input) {
-            buffer.origin = unset_input;
-        } else if (non_finite_in(use.after, buffer) == 0 &&
-                   !is_made_from_poison(*use.after, buffer.words())) {
-            buffer.origin = inherited && inherited->is_input ? inherited : nullptr;
-        } else if (inherited && inherited->kind != Kind::upload) {
-            buffer.origin = inherited;
+        if (non_finite_in(use.after, buffer) > 0 ||
+            is_made_from_poison(*use.after, buffer.words(), buffer)) {
+            buffer.origin =
+                unset_input ? unset_input : own_or_inherited(launch, use, uses, inherited);
+            marked.push_back(&buffer);
         } else {
-            auto own = std::make_shared<const Origin>(origin_of(launch, use, uses));
-            // Uploaded infinities, such as a mask, do not account for NaN.
-            const bool was_uploaded =
-                inherited && own->kind != Kind::unset_memory &&
-                (use.after->nans.of_32 + use.after->nans.of_64 == 0 ||
-                 std::ranges::any_of(uses, [](const Use& any) {
-                     return any.before && any.before->nans.of_32 + any.before->nans.of_64 > 0;
-                 }));
-            buffer.origin = was_uploaded ? inherited : own;
+            buffer.origin = inherited && inherited->is_input ? inherited : unset_input;
         }
+    }
+    // Poison in one output accounts for the NaN in the others.
+    const auto poisoned = std::ranges::find(
+        marked, Kind::unset_memory, [](const Buffer* buffer) { return buffer->origin->kind; });
+    if (poisoned != marked.end()) {
+        std::ranges::for_each(
+            marked, [origin = (*poisoned)->origin](Buffer* buffer) { buffer->origin = origin; });
     }
 }
 
@@ -211,7 +231,7 @@ Issue unset_memory(const Origin& origin, const Catalog& catalog) {
     }
     std::string evidence = fmt::format("{} {} its argument {}, {}, which {}. ",
                                        capitalised(catalog.describe(*origin.launch)),
-                                       origin.is_input ? "reads" : "adds to or updates",
+                                       origin.is_input ? "takes as an input" : "adds to or updates",
                                        origin.parameter + 1, buffer.describe(catalog), state);
     evidence +=
         origin.kind == Kind::unset_or_nan
@@ -229,11 +249,15 @@ std::optional<Issue> judge_values(const trace::Copied& download, const Statistic
         non_finite_in(statistics, download.bytes(),
                       buffer != nullptr && !buffer->is_cached ? buffer->element : ElementType{});
     const bool is_from_poison = buffer != nullptr && buffer->allocation.is_poisoned &&
-                                is_made_from_poison(statistics, download.bytes() / 4);
+                                is_made_from_poison(statistics, download.bytes() / 4, *buffer);
     const Origin* const origin = buffer != nullptr ? buffer->origin.get() : nullptr;
-    if (origin != nullptr && origin->kind >= Kind::unset_or_nan &&
-        (count > 0 || is_from_poison || origin->is_input)) {
+    if (origin != nullptr && origin->kind >= Kind::unset_or_nan && (count > 0 || is_from_poison)) {
         return unset_memory(*origin, catalog);
+    }
+    if (origin != nullptr && origin->is_input) {
+        Issue issue = as_suspicion(unset_memory(*origin, catalog));
+        issue.summary = "a kernel is given an input that nothing had set";
+        return issue;
     }
     if (is_from_poison && buffer->writer &&
         (buffer->was_never_filled() || statistics.quieted > 0)) {

@@ -139,8 +139,9 @@ Issue of_launch(const Difference& difference, const std::optional<Difference>& d
             {.cause = Cause::race,
              .evidence =
                  seen +
-                 " That is too much for rounding. A faulty card can do it too, but nearly always "
-                 "threads write one place at once, or read it before another has written it." +
+                 " That is too much for rounding. A faulty card, or a kernel that reads the clock, "
+                 "can do it too. But nearly always threads write one place at once, or read it "
+                 "before another has written it." +
                  (had_poison && poisons == Poisons::other ? " --repeat 3 rules out unset memory."
                                                           : "")}};
 }

@@ -140,22 +140,27 @@ private:
                          "check which pointer the copy names, that it comes after the launch, and "
                          "that any library was asked for that output");
         }
-        // An atomic addition in fp64 leaves the poison as it was.
-        if (buffer_->element.scalar == Dtype::fp64 && total() < threads_of(*writer_) &&
-            !is_meant_for(*writer_, total())) {
-            return issue(
-                Verdict::fail, Cause::unset_memory,
-                fmt::format("Either {} adds to it with atomicAdd, or it never writes there.",
-                            kernel()),
-                "set it before the launch, as with cudaMemset(pointer, 0, bytes): cudaMalloc does "
-                "not clear memory");
-        }
         if (has_counter() && total() > 2) {
             return padding("all over, beside a counter that says how many values there are");
         }
+        // Beside a flag, it may be a result that is written only if there is one.
+        const Verdict verdict =
+            has_counter() || (buffer_->is_cached && !is_meant_for(*writer_, total()))
+                ? Verdict::warn
+                : Verdict::fail;
+        // An atomic addition in fp64 leaves the poison as it was, and so does a maximum of
+        // integers.
+        const std::optional<Dtype> type = buffer_->element.scalar;
+        if (type && (type == Dtype::fp64 || format_of(*type).is_integer()) &&
+            total() < threads_of(*writer_) && !is_meant_for(*writer_, total())) {
+            return issue(verdict, Cause::unset_memory,
+                         fmt::format("Either {} updates it with {}, or it never writes there.",
+                                     kernel(), type == Dtype::fp64 ? "atomicAdd" : "atomicMax"),
+                         "set it before the launch, as with cudaMemset(pointer, 0, bytes): "
+                         "cudaMalloc does not clear memory");
+        }
         return issue(
-            buffer_->is_cached && !is_meant_for(*writer_, total()) ? Verdict::warn : Verdict::fail,
-            Cause::not_run,
+            verdict, Cause::not_run,
             fmt::format("It was given to {}, which either wrote nothing there or copied memory "
                         "that was unset too.",
                         kernel()),
@@ -226,8 +231,11 @@ private:
         if (is_given(inner_width) && !is_given(width)) {
             return padding("in a halo around the values that the kernel was asked for");
         }
+        // A launch with a thread for each inner value leaves the edges out on purpose.
+        const bool is_meant =
+            writer_ != nullptr && threads_of(*writer_) == total() - elements(poison_);
         return issue(
-            unless_cached(), Cause::boundary,
+            is_meant ? Verdict::warn : unless_cached(), Cause::boundary,
             fmt::format("They are the edges of an image with rows of {}, which {} leaves out.",
                         with_commas(width), kernel()),
             "give the edges a rule of their own (copy, clamp or zero), or set the buffer first");
@@ -249,7 +257,7 @@ private:
                 "kernel with if (x < width && y < height)");
         }
         if (is_given(written) || !is_given(width) || buffer_->allocation.pitch != 0 ||
-            written < 4) {
+            written < 4 || (writer_ != nullptr && written == writer_->block[0])) {
             return padding("at the end of each row, as a pitch leaves them");
         }
         return issue(Verdict::warn, Cause::boundary,
@@ -278,7 +286,12 @@ std::optional<Issue> judge_unwritten(const trace::Copied& download, const trace:
     if (found.poison - found.finite_poison <= found.near_poison || !buffer.allocation.is_poisoned) {
         return std::nullopt;
     }
-    return Unwritten(download, contents, buffer, buffers, catalog).judge();
+    Issue issue = Unwritten(download, contents, buffer, buffers, catalog).judge();
+    // Such a library fetches parts of its workspace, and knows which of the values it has set.
+    if (issue.verdict > Verdict::pass && catalog.is_from_math_library(download.call.place)) {
+        issue.verdict = Verdict::warn;
+    }
+    return issue;
 }
 
 }  // namespace gpudiag::watch

@@ -95,6 +95,14 @@ Issue unexplained_exit(const Run& run) {
                          "--save DIR and gpudiag compare"}};
 }
 
+bool is_about_results(const Issue& issue) {
+    using enum Cause;
+    constexpr std::array causes{non_finite,     short_copy, never_downloaded,
+                                tail_unwritten, boundary,   not_run};
+    return issue.verdict == Verdict::warn &&
+           (issue.is_suspicion || std::ranges::count(causes, issue.finding.cause) > 0);
+}
+
 /// All that one run shows by itself.
 std::vector<Issue> issues_of(const Run& run) {
     std::vector<Issue> issues = run.observed.issues;
@@ -111,12 +119,12 @@ std::vector<Issue> issues_of(const Run& run) {
     } else if (!run.exit->is_success && !has_failure(issues)) {
         Issue exit = unexplained_exit(run);
         std::erase_if(issues, [&](const Issue& issue) { return issue.finding == exit.finding; });
-        // A program that checks its results ends like this on the NaN that a warning has traced.
-        const auto nan = std::ranges::find(issues, Cause::non_finite,
-                                           [](const Issue& issue) { return issue.finding.cause; });
-        if (nan != issues.end() && !run.exit->has_crashed) {
-            nan->verdict = Verdict::fail;
-            nan->summary += ", and the program then " + run.exit->how;
+        // A program that checks its results ends like this on what a warning has traced.
+        const auto warning = std::ranges::find_if(issues, is_about_results);
+        if (warning != issues.end() && !run.exit->has_crashed) {
+            warning->verdict = Verdict::fail;
+            warning->summary += ", and the program then " + run.exit->how;
+            warning->is_suspicion = false;
         } else {
             issues.push_back(std::move(exit));
         }
@@ -135,6 +143,27 @@ std::vector<Issue> issues_of(const Run& run) {
             {Verdict::pass, "It left processes running, which are watched no further."});
     }
     return issues;
+}
+
+/// Adds what the runs show together, which settles what one of them left in doubt.
+void add_comparison(std::vector<Issue>& issues, Issue comparison) {
+    const auto suspicion = std::ranges::find_if(issues, &Issue::is_suspicion);
+    if (comparison.verdict == Verdict::pass) {
+        std::erase_if(issues, std::mem_fn(&Issue::is_suspicion));
+    } else if (suspicion != issues.end() && comparison.finding.cause == Cause::unset_memory) {
+        suspicion->verdict = Verdict::fail;
+        suspicion->summary = comparison.summary;
+        suspicion->finding.evidence +=
+            " The result changes with what gpudiag fills new memory with.";
+        suspicion->is_suspicion = false;
+    }
+    // A program that fails for no reason that one run shows may have found its own race.
+    const bool is_explained = std::ranges::any_of(issues, [](const Issue& issue) {
+        return issue.verdict >= Verdict::fail && issue.finding.cause != Cause::program_failed;
+    });
+    if (!is_explained) {
+        issues.insert(issues.begin(), std::move(comparison));
+    }
 }
 
 }  // namespace
@@ -165,14 +194,8 @@ void RunsJudge::add(Run run) {
 
 Result RunsJudge::result() const {
     std::vector<Issue> issues = issues_;
-    if (std::optional<Issue> varying = repeats_.judge()) {
-        // A program that fails for no reason that one run shows may have found its own race.
-        const bool is_explained = std::ranges::any_of(issues, [](const Issue& issue) {
-            return issue.verdict >= Verdict::fail && issue.finding.cause != Cause::program_failed;
-        });
-        if (!is_explained) {
-            issues.insert(issues.begin(), *std::move(varying));
-        }
+    if (std::optional<Issue> comparison = repeats_.judge()) {
+        add_comparison(issues, *std::move(comparison));
     }
     Result result{.device = first_.device.value_or(DeviceId{}),
                   .verdict = Verdict::pass,
@@ -194,6 +217,9 @@ Result RunsJudge::result() const {
                     {.content = Text{issue.summary}, .verbose = !result.is_right()});
             } else if (issue.verdict == verdict) {
                 result.findings.push_back(issue.finding);
+                result.findings.back().evidence += issue.is_suspicion && runs_ == 1
+                                                       ? " --repeat 3 shows whether that matters."
+                                                       : "";
                 result.mismatches += verdict >= Verdict::fail ? 1 : 0;
             }
         }

@@ -35,15 +35,15 @@ __global__ void hundredth_nearest(const float* points, float* distances, int n) 
     const int i = index_x();
     float best[k];
 #pragma unroll
-    for (float& distance : best) {
-        distance = 1e30F;
+    for (int place = 0; place < k; ++place) {
+        best[place] = 1e30F;
     }
     for (int j = 0; j < n; ++j) {
         float distance = fabsf(points[i] - points[j]);
 #pragma unroll
-        for (float& kept : best) {
-            const float larger = fmaxf(kept, distance);
-            kept = fminf(kept, distance);
+        for (int place = 0; place < k; ++place) {
+            const float larger = fmaxf(best[place], distance);
+            best[place] = fminf(best[place], distance);
             distance = larger;
         }
     }

@@ -51,7 +51,7 @@ TEST_CASE("run names a mistake with its kernel, its buffer and its place in the 
     expect(watched("--repeat 3 $P race"), Verdict::fail, race, "launch 1, the kernel roots");
 }
 
-TEST_CASE("--no-poison leaves new memory as it is, and keeps the guard zones") {
+TEST_CASE("run --no-poison leaves new memory as it is, and keeps the guard zones") {
     const ShellResult run = simulate("watch --no-poison $P tail");
     CHECK_THAT(run.out, has("the last is 0") && has("none poisoned, all guarded"));
     CHECK(watched("--no-poison $P overrun").has_finding(Cause::out_of_bounds));
@@ -128,7 +128,7 @@ TEST_CASE("a signal reaches the program, and the run is not judged") {
     expect(run.record().results.at(0), Verdict::error, Cause::interrupted, "after 1 launch");
 }
 
-TEST_CASE("--save keeps the copies as arrays that compare reads") {
+TEST_CASE("run --save keeps the copies as arrays that compare reads") {
     const ShellResult run = simulate(R"(
         watch --save right $P; watch --no-poison --save wrong $P tail
         cmp right/*/upload-1.npy wrong/*/upload-1.npy && ls right/* >&2 &&

@@ -1,0 +1,27 @@
+#include "lib/watch/signature.hpp"
+
+#include "tests/support/catch.hpp"
+
+namespace gpudiag::test {
+
+TEST_CASE("a kernel's symbol gives its name, and the types that its pointers point at") {
+    // void (anonymous namespace)::add<double>(double const*, float4*, Pair<int, int>, int)
+    const watch::Signature add =
+        watch::signature_of("_ZN12_GLOBAL__N_13addIdEEvPKT_P6float44PairIiiEi");
+    CHECK(add.name == "add");
+    REQUIRE(add.parameters.size() == 4);
+    CHECK(add.parameter(0).is_read_only);
+    CHECK(add.parameter(0).element.scalar == Dtype::fp64);
+    CHECK(!add.parameter(1).is_read_only);
+    CHECK(add.parameter(1).element.bytes == 16);
+    CHECK(!add.parameter(2).is_pointer);
+}
+
+TEST_CASE("a symbol that is not C++'s is a name with nothing known of its parameters") {
+    for (const std::string symbol : {"softmax_kernel", "_Z", ""}) {
+        CHECK(watch::signature_of(symbol).name == symbol);
+        CHECK(!watch::signature_of(symbol).parameter(0).is_pointer);
+    }
+}
+
+}  // namespace gpudiag::test
