@@ -11,6 +11,7 @@ namespace gpudiag::agent {
 struct Driver {
     SharedLibrary library = SharedLibrary::open("libcuda.so.1").value();
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name that is being declared.
 #define GPUDIAG_MEMBER(member, function) \
     decltype(&(function)) member = GPUDIAG_FUNCTION(library, function)
     GPUDIAG_MEMBER(version, cuDriverGetVersion);
@@ -39,6 +40,7 @@ struct Driver {
     GPUDIAG_MEMBER(host_on_device, cuMemHostGetDevicePointer_v2);
     GPUDIAG_MEMBER(pointer_attributes, cuPointerGetAttributes);
 #undef GPUDIAG_MEMBER
+    // NOLINTEND(bugprone-macro-parentheses)
 
     // These are newer than CUDA 12.0, and may be null.
     using ParameterInfo = CUresult(void* function, std::size_t index, std::size_t* offset,

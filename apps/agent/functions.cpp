@@ -106,19 +106,18 @@ Request pitched_copy(void* parameters, CUstream default_stream) {
     }
     const auto& how = *given.pCopy;
     CopyRequest copy{.row_bytes = how.WidthInBytes, .rows = how.Height};
-    std::size_t from_row = how.srcY;
-    std::size_t to_row = how.dstY;
+
+    copy.from = end_of(how.srcMemoryType, how.srcHost, how.srcDevice, how.srcPitch,
+                       (how.srcY * how.srcPitch) + how.srcXInBytes);
+    copy.to = end_of(how.dstMemoryType, how.dstHost, how.dstDevice, how.dstPitch,
+                     (how.dstY * how.dstPitch) + how.dstXInBytes);
     if constexpr (requires { how.Depth; }) {
         copy.rows *= how.Depth;
         copy.has_even_rows =
             how.Depth == 1 || (how.srcHeight == how.Height && how.dstHeight == how.Height);
-        from_row += how.srcZ * how.srcHeight;
-        to_row += how.dstZ * how.dstHeight;
+        copy.from.address += how.srcZ * how.srcHeight * copy.from.pitch;
+        copy.to.address += how.dstZ * how.dstHeight * copy.to.pitch;
     }
-    copy.from = end_of(how.srcMemoryType, how.srcHost, how.srcDevice, how.srcPitch,
-                       (from_row * how.srcPitch) + how.srcXInBytes);
-    copy.to = end_of(how.dstMemoryType, how.dstHost, how.dstDevice, how.dstPitch,
-                     (to_row * how.dstPitch) + how.dstXInBytes);
     if ((how.srcMemoryType == CU_MEMORYTYPE_HOST) != (how.dstMemoryType == CU_MEMORYTYPE_HOST)) {
         copy.stated =
             how.srcMemoryType == CU_MEMORYTYPE_HOST ? Direction::upload : Direction::download;

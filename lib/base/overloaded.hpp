@@ -4,7 +4,7 @@ namespace gpudiag {
 
 /// Several lambdas as one visitor of a `std::variant`.
 template <class... Visitors>
-struct Overloaded : Visitors... {
+struct Overloaded : Visitors... {  // NOLINT(misc-multiple-inheritance)
     using Visitors::operator()...;
 };
 

@@ -30,7 +30,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 std::vector<std::string> environment_with(const std::map<std::string, std::string>& variables) {
     std::vector<std::string> entries;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
+    for (char* const* entry = environ; *entry != nullptr; ++entry) {
         if (const std::string text = *entry; !variables.contains(text.substr(0, text.find('=')))) {
             entries.push_back(text);
         }

@@ -180,8 +180,8 @@ std::vector<Use> DataFlow::launched(const LaunchPtr& launch, const trace::Scanne
     }
     for (const Use& use : uses) {
         Buffer& buffer = *use.buffer;
-        const bool may_have_changed =
-            !use.is_read_only && !(use.is_unchanged() && use.before->hash != 0 && buffer.writer);
+        const bool has_same_hash = use.is_unchanged() && use.before->hash != 0;
+        const bool may_have_changed = !use.is_read_only && (!has_same_hash || !buffer.writer);
         if (may_have_changed) {
             buffer.writer = launch;
         }

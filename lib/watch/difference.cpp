@@ -31,7 +31,7 @@ std::optional<Difference> first_in(const Sequence& a, const Sequence& b,
         Difference found{.catalog = (i < a.steps.size() ? a : b).catalog.get(),
                          .first = i < a.steps.size() ? &a.steps[i] : nullptr,
                          .second = i < b.steps.size() ? &b.steps[i] : nullptr};
-        const Fingerprint& step = found.first != nullptr ? *found.first : *found.second;
+        const Fingerprint& step = (i < a.steps.size() ? a : b).steps[i];
         found.number = ++counts.at(static_cast<std::size_t>(step.kind));
         if (found.is_other_work()) {
             return kind ? std::nullopt : std::optional(found);

@@ -37,7 +37,7 @@ public:
         }
         if (std::optional<Issue> issue = make()) {
             subjects.insert(subject);
-            entries_.push_back({now_, *std::move(issue)});
+            entries_.emplace_back(now_, *std::move(issue));
         }
     }
 

@@ -6,6 +6,7 @@ namespace gpudiag {
 namespace {
 
 /// Most fields of most events are 0, and are left out.
+// NOLINTNEXTLINE(misc-no-recursion): only as deep as the events' own structs.
 Json without_defaults(const Json& json, const Json& defaults) {
     Json rest = Json::object();
     for (const auto& [key, value] : json.items()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 /// A GPU that is simulated on the host, well enough for the agent of `gpudiag run`: the driver, the
@@ -9,7 +10,7 @@ namespace simulated {
 
 /// What a `CUfunction` points at.
 struct Kernel {
-    enum class Ending { finishes, never, illegal_address };
+    enum class Ending : std::uint8_t { finishes, never, illegal_address };
 
     const char* symbol = nullptr;
     std::vector<std::size_t> parameter_bytes;

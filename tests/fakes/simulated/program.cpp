@@ -65,11 +65,11 @@ int main(int argc, char** argv) {
     Kernel kernel = kernel_for(words);
     unsigned count = words.contains("overrun") ? n + 1 : n;
     std::vector<void*> arguments{&x, &y, &count};
-    const unsigned blocks = words.contains("tail") ? n / 256 : (n + 255) / 256;
-    const unsigned threads = words.contains("rejected") ? 2048 : 256;
+    const unsigned grid = words.contains("tail") ? n / 256 : (n + 255) / 256;
+    const unsigned block = words.contains("rejected") ? 2048 : 256;
     for (int left = words.contains("many") ? 100'000 : 1; left > 0; --left) {
-        cuLaunchKernel(reinterpret_cast<CUfunction>(&kernel), blocks, 1, 1, threads, 1, 1, 0,
-                       nullptr, arguments.data(), nullptr);
+        cuLaunchKernel(reinterpret_cast<CUfunction>(&kernel), grid, 1, 1, block, 1, 1, 0, nullptr,
+                       arguments.data(), nullptr);
     }
     cuMemcpyDtoH(values.data(), y, n * sizeof(float));
     std::cout << "the last is " << values.back() << '\n' << std::flush;

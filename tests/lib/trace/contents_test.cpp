@@ -1,6 +1,6 @@
 #include "lib/trace/contents.hpp"
 
-#include <random>
+#include <algorithm>
 
 #include "apps/agent/scan_work.hpp"
 #include "tests/support/catch.hpp"
@@ -20,6 +20,10 @@ Words poisoned(std::size_t count, Poison poison) {
     Words words(count);
     agent::fill_share({memory_of(words, 4 * count), poison}, {});
     return words;
+}
+
+void scramble(std::span<std::uint32_t> words) {
+    std::ranges::generate(words, [i = 0U]() mutable { return trace::mix(++i); });
 }
 
 trace::Contents examined(const Words& words, std::size_t bytes) {
@@ -55,7 +59,7 @@ TEST_CASE("a hash does not depend on the poison, even in the padding of a word")
 
 TEST_CASE("a hash changes with any bit, and only the ordered one with the order") {
     Words words(101);
-    std::ranges::generate(words, std::mt19937(1));
+    scramble(words);
     const trace::Statistics before = statistics_of(words);
     for (unsigned bit = 0; bit < 32; ++bit) {
         Words changed = words;
@@ -70,7 +74,7 @@ TEST_CASE("a hash changes with any bit, and only the ordered one with the order"
 TEST_CASE("the threads of a scan add up to what the host finds, at any length") {
     const std::size_t bytes = GENERATE(1, 7, 8, 1001, 4096);
     Words words = poisoned(1100, Poison::nan);
-    std::generate_n(words.begin(), bytes / 8, std::mt19937(2));
+    scramble(std::span(words).first(bytes / 8));
     trace::Statistics sums;
     for (std::uint64_t thread = 0; thread < 7; ++thread) {
         trace::for_each_field(sums,
