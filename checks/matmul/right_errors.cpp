@@ -19,8 +19,9 @@ Method with_operands(Narrowing narrow) {
     };
 }
 
-Method on(TensorCore core) {
-    return [core](const Terms& terms) { return truncating_sum(terms.products(), core); };
+Method on(tensor_core::Adder adder, std::size_t promote_every = SIZE_MAX) {
+    return
+        [=](const Terms& terms) { return truncating_sum(terms.products(), adder, promote_every); };
 }
 
 /// Those that round to nearest.
@@ -39,9 +40,8 @@ std::vector<Method> newest_tensor_cores(Dtype arithmetic) {
     if (arithmetic == Dtype::fp32 || arithmetic == Dtype::fp64) {
         return {};
     }
-    return {on(format_of(arithmetic).bytes == 1
-                   ? TensorCore{.block = 32, .bits = 13, .promote_every = 128}
-                   : TensorCore{.block = 16, .bits = 25})};
+    return {format_of(arithmetic).bytes == 1 ? on({.block = 32, .kept_bits = 13}, 128)
+                                             : on({.block = 16, .kept_bits = 25})};
 }
 
 /// Older tensor cores, fp8 without promotion, fp32 that is made of several TF32 products, and
@@ -49,11 +49,13 @@ std::vector<Method> newest_tensor_cores(Dtype arithmetic) {
 std::vector<Method> truncating_methods(Dtype arithmetic) {
     switch (arithmetic) {
         case Dtype::fp64: return {};
-        case Dtype::fp32: return {on({.block = 8, .bits = 25}), on({.block = 2, .bits = 24})};
-        case Dtype::fp16: return {on({.block = 4, .bits = 23})};
+        case Dtype::fp32:
+            return {on({.block = 8, .kept_bits = 25}), on({.block = 2, .kept_bits = 24})};
+        case Dtype::fp16: return {on({.block = 4, .kept_bits = 23})};
         case Dtype::bf16:
-        case Dtype::tf32: return {on({.block = 4, .bits = 24}), with_operands({arithmetic, true})};
-        default: return {on({.block = 16, .bits = 13})};
+        case Dtype::tf32:
+            return {on({.block = 4, .kept_bits = 24}), with_operands({arithmetic, true})};
+        default: return {on({.block = 16, .kept_bits = 13})};
     }
 }
 

@@ -17,17 +17,6 @@ T in_order(std::span<const double> terms) {
     return sum;
 }
 
-/// The worth of the bit that lies `bits` below the leading one of `value`.
-double place_below(double value, int bits) {
-    const NumberFormat wide = format_of(Dtype::fp64);
-    return wide.spacing_at(value) * power_of_two(wide.fraction_bits - bits);
-}
-
-/// `value` is less than 2^63 steps.
-double truncated(double value, double step) {
-    return static_cast<double>(static_cast<std::int64_t>(value / step)) * step;
-}
-
 /// Calls `use` with each run of `length` terms.
 void for_runs(std::span<const double> terms, std::size_t length,
               const std::function<void(std::span<const double>)>& use) {
@@ -80,24 +69,18 @@ double narrow_sum(std::span<const double> terms, std::size_t block, Dtype type,
     return sum;
 }
 
-double truncating_sum(std::span<const double> terms, const TensorCore& core) {
+double truncating_sum(std::span<const double> terms, tensor_core::Adder adder,
+                      std::size_t promote_every) {
     float promoted = 0;
-    for_runs(terms, core.promote_every, [&](std::span<const double> run) {
-        double sum = 0;
-        for_runs(run, core.block, [&](std::span<const double> block) {
-            double largest = std::fabs(sum);
-            for (const double term : block) {
-                largest = std::max(largest, std::fabs(term));
-            }
-            const double step = place_below(largest, core.bits);
-            sum = truncated(sum, step);
-            for (const double term : block) {
-                sum += truncated(term, step);
-            }
-            sum = truncated(
-                sum, place_below(sum, std::min(core.bits, format_of(Dtype::fp32).fraction_bits)));
+    for_runs(terms, promote_every, [&](std::span<const double> run) {
+        float sum = 0;
+        for_runs(run, adder.block, [&](std::span<const double> block) {
+            const double largest =
+                std::ranges::max(block, {}, [](double term) { return std::fabs(term); });
+            sum = adder.add(sum, block,
+                            tensor_core::stored_exponent(largest, tensor_core::exponent_of_zero));
         });
-        promoted += static_cast<float>(sum);
+        promoted += sum;
     });
     return promoted;
 }

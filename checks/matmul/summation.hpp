@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/matmul/product.hpp"
+#include "lib/verify/tensor_core/model.hpp"
 
 /// The ways in which kernels add up the terms of one value, played through on the CPU to learn how
 /// large their errors are on a user's own data.
@@ -30,14 +31,9 @@ double split_sum(std::span<const double> terms, std::size_t pieces, Dtype type);
 /// each block's own sum, if it `rounds_blocks`.
 double narrow_sum(std::span<const double> terms, std::size_t block, Dtype type, bool rounds_blocks);
 
-/// A tensor core adds a block of terms to its running sum at once. It aligns all of them to the
-/// largest, drops what lies more than `bits` below that, and truncates the sum.
-struct TensorCore {
-    std::size_t block = 0;
-    int bits = 0;
-    std::size_t promote_every = SIZE_MAX;  ///< After so many terms, the sum moves to an fp32 adder.
-};
-
-double truncating_sum(std::span<const double> terms, const TensorCore& core);
+/// About what a tensor core gives, for terms whose factors need not be numbers of its type. After
+/// `promote_every` of them, the sum moves to an fp32 adder.
+double truncating_sum(std::span<const double> terms, tensor_core::Adder adder,
+                      std::size_t promote_every);
 
 }  // namespace gpudiag::matmul

@@ -1,8 +1,12 @@
 #include "checks/matmul/user_files.hpp"
 
+#include <fmt/format.h>
+
+#include "checks/matmul/known_bits.hpp"
 #include "checks/matmul/missing_terms.hpp"
 #include "checks/matmul/narrow_sums.hpp"
 #include "checks/matmul/request.hpp"
+#include "lib/base/text.hpp"
 #include "lib/harness/user_files.hpp"
 #include "lib/verify/matmul/scalar.hpp"
 #include "lib/verify/noise/precision.hpp"
@@ -81,6 +85,19 @@ Result verify_user_result(Context& context) {
     add_alternatives(observed, product.operands, coarser_of(arithmetic, output));
     const noise::Assessment assessment = noise.assess();
     Result result = verdict_on(c, observed, "the tolerance", assessment);
+
+    // This settles it, even where the errors alone could not.
+    if (const auto maker = evidence.max_error > 0
+                               ? maker_of_bits(pool, user, shape, c, {arithmetic, output})
+                               : std::nullopt) {
+        result.verdict = Verdict::pass;
+        result.mismatches = 0;
+        result.details.clear();
+        result.summary =
+            fmt::format("all {} are exactly what {}", count_of(c.size(), "value"), *maker);
+        result.findings = {rounding_finding(evidence)};
+        return result;
+    }
 
     // A slip that is played through shows even where its errors are hardly larger than rounding's.
     std::optional<noise::Objection> slip =

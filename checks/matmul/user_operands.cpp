@@ -95,14 +95,6 @@ void orient_lists(Array& a, Array& b) {
                 advice);
 }
 
-double largest_in(const Array& array) {
-    double largest = 0;
-    for (std::size_t i = 0; i < array.values(); ++i) {
-        largest = std::max(largest, std::fabs(array.at(i)));
-    }
-    return largest;
-}
-
 template <class V>
 HostArray<V> values_of(ThreadPool& pool, const Array& array, bool transposed, Dtype type) {
     const std::size_t rows = rows_of(array);
@@ -119,6 +111,15 @@ HostArray<V> values_of(ThreadPool& pool, const Array& array, bool transposed, Dt
 }
 
 }  // namespace
+
+double largest_in(const Array& array) {
+    double largest = 0;
+    for (std::size_t i = 0; i < array.values(); ++i) {
+        const double size = std::fabs(array.at(i));
+        largest = std::isnan(size) ? HUGE_VAL : std::max(largest, size);
+    }
+    return largest;
+}
 
 ReadHints matrix_hints(const Params& params, std::size_t rows, std::size_t cols) {
     return with_given_type(

@@ -60,13 +60,16 @@ void describe_pass(Result& result, const Array& actual, const DiagnosisInput& ob
     if (auto finding = too_few_digits(actual, observed.exact_at)) {
         result.findings.push_back(*std::move(finding));
     }
-    result.findings.push_back(
-        {.cause = Cause::rounding,
-         .evidence = fmt::format("The values differ by up to {}, and that is rounding.",
-                                 brief(evidence.max_error))});
+    result.findings.push_back(rounding_finding(evidence));
 }
 
 }  // namespace
+
+Finding rounding_finding(const Evidence& evidence) {
+    return {.cause = Cause::rounding,
+            .evidence = fmt::format("The values differ by up to {}, and that is rounding.",
+                                    brief(evidence.max_error))};
+}
 
 Evidence compare_array(ThreadPool& pool, const Array& actual,
                        const std::function<Expectation(std::size_t)>& expect,

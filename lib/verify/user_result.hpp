@@ -14,6 +14,9 @@ Evidence compare_array(ThreadPool& pool, const Array& actual,
                        const std::function<Expectation(std::size_t)>& expect,
                        const std::function<double(std::size_t)>& input_at = {});
 
+/// For differences that are known to be rounding.
+Finding rounding_finding(const Evidence& evidence);
+
 /// The sizes that an element may have had before it was saved.
 std::vector<std::size_t> element_bytes(const Array& array);
 

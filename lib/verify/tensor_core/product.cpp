@@ -1,0 +1,128 @@
+#include "lib/verify/tensor_core/product.hpp"
+
+#include "lib/base/vectorised.hpp"
+
+namespace gpudiag::tensor_core {
+namespace {
+
+constexpr std::size_t width = Strip::width;
+
+constexpr int least_of_sums = format_of(Dtype::fp32).min_exponent();
+
+template <class T>
+using Lanes = std::array<T, width>;
+
+Factor factor_of(float value, int least) {
+    const int exponent = stored_exponent(value, least);
+    return {static_cast<float>(value * power_of_two(-exponent)), exponent};
+}
+
+/// 0 where that is no normal float, since a term so small is cut off anyway.
+float small_power_of_two(int exponent) {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(std::max(exponent + 127, 0)) << 23U);
+}
+
+/// Toward zero, to a multiple of 2^place. It is less than 2^31 of those.
+double cut(double value, int place) {
+    return static_cast<std::int32_t>(value * power_of_two(-place)) * power_of_two(place);
+}
+
+/// `stored_exponent` for a number of at most 53 bits, in 32-bit arithmetic alone.
+int exponent_of_sum(double sum) {
+    return std::max(
+        static_cast<int>(static_cast<std::uint32_t>(bits_of(sum) >> 52U) & 0x7ffU) - 1023,
+        least_of_sums);
+}
+
+/// `Adder::add` in every lane. Two fractions have at most 22 bits together, so their product is an
+/// exact float, and 16 aligned products fit a 32-bit integer.
+void add_block(const Adder& adder, std::span<const Factor> a, const Strip::Factors* b,
+               Strip::Row& sums) {
+    Lanes<int> last_place;
+    for (std::size_t lane = 0; lane < width; ++lane) {
+        const auto field = static_cast<int>((bits_of(sums[lane]) >> 23U) & 0xffU);
+        last_place[lane] =
+            sums[lane] == 0 ? exponent_of_zero : std::max(field - 127, least_of_sums);
+    }
+    for (std::size_t k = 0; k < a.size(); ++k) {
+#pragma omp simd
+        for (std::size_t lane = 0; lane < width; ++lane) {
+            last_place[lane] = std::max(last_place[lane], a[k].exponent + b[k].exponents[lane]);
+        }
+    }
+    Lanes<double> totals;
+#pragma omp simd
+    for (std::size_t lane = 0; lane < width; ++lane) {
+        last_place[lane] -= adder.kept_bits;
+        totals[lane] = cut(sums[lane], last_place[lane]);
+    }
+    constexpr std::size_t most_in_an_int = 16;
+    for (std::size_t first = 0; first < a.size(); first += most_in_an_int) {
+        Lanes<std::int32_t> part{};
+        for (std::size_t k = first; k < std::min(a.size(), first + most_in_an_int); ++k) {
+#pragma omp simd
+            for (std::size_t lane = 0; lane < width; ++lane) {
+                part[lane] += static_cast<std::int32_t>(
+                    a[k].fraction * b[k].fractions[lane] *
+                    small_power_of_two(a[k].exponent + b[k].exponents[lane] - last_place[lane]));
+            }
+        }
+#pragma omp simd
+        for (std::size_t lane = 0; lane < width; ++lane) {
+            totals[lane] += part[lane] * power_of_two(last_place[lane]);
+        }
+    }
+    const int sum_bits = adder.sum_bits();
+#pragma omp simd
+    for (std::size_t lane = 0; lane < width; ++lane) {
+        sums[lane] =
+            static_cast<float>(cut(totals[lane], exponent_of_sum(totals[lane]) - sum_bits));
+    }
+}
+
+GPUDIAG_VECTORISED Strip::Row multiply(const Model& model, std::span<const Factor> a,
+                                       const Strip::Factors* b) {
+    Strip::Row promoted{};
+    Strip::Row sums{};
+    for (std::size_t first = 0; first < a.size(); first += model.adder.block) {
+        add_block(model.adder, a.subspan(first, model.adder.block), b + first, sums);
+        const std::size_t end = first + model.adder.block;
+        if (end == a.size() || end % model.promote_every == 0) {
+            std::ranges::transform(promoted, sums, promoted.begin(), std::plus());
+            sums = {};
+        }
+    }
+    return promoted;
+}
+
+}  // namespace
+
+std::vector<Factor> prepare_row(const Model& model, matmul::Matrices<const float> a,
+                                std::size_t depth) {
+    std::vector<Factor> row(model.places_for(depth));
+    for (std::size_t place = 0; place < row.size(); ++place) {
+        const std::size_t k = model.term_at(place);
+        row[place] = factor_of(k < depth ? *a.at(0, 0, k) : 0, model.least_exponent());
+    }
+    return row;
+}
+
+Strip::Strip(const Model& model, matmul::Matrices<const float> b, std::size_t depth,
+             std::size_t cols)
+    : model_(model), rows_(model.places_for(depth)) {
+    for (std::size_t place = 0; place < rows_.size(); ++place) {
+        const std::size_t k = model.term_at(place);
+        for (std::size_t lane = 0; lane < width; ++lane) {
+            const Factor factor =
+                factor_of(k < depth && lane < cols ? *b.at(0, k, lane) : 0, model.least_exponent());
+            rows_[place].fractions[lane] = factor.fraction;
+            rows_[place].exponents[lane] = factor.exponent;
+        }
+    }
+}
+
+Strip::Row Strip::times(std::span<const Factor> row) const {
+    return multiply(model_, row, rows_.data());
+}
+
+}  // namespace gpudiag::tensor_core
