@@ -45,6 +45,9 @@ void Examiner::record(trace::Copied copy, const CopyRequest& request) {
               .host = copy.is_download() ? request.to : request.from,
               .row_bytes = copy.row_bytes,
               .rows = copy.rows,
+              .first_word = copy.from.buffer != 0 && copy.rows == 1
+                                ? std::optional(copy.from.offset / 4)
+                                : std::nullopt,
               .saves = may_save(copy)};
     copy.will_be_examined = settings_->fingerprint_all || work.saves ||
                             (copy.is_download() ? for_downloads_ : for_uploads_).try_spend(cost);
@@ -84,7 +87,8 @@ void Examiner::carry_out(const Work& work) {
         }
         bytes = packed;
     }
-    trace::Examined examined{work.copy, trace::examine(bytes, work.with_fingerprint)};
+    trace::Examined examined{work.copy,
+                             trace::examine(bytes, work.with_fingerprint, work.first_word)};
     if (work.saves) {
         // gpudiag gives it its real name, once it knows the type and the order among processes.
         const std::string path = settings_->save_folder + "/" + std::to_string(work.copy) + "-" +

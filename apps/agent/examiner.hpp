@@ -22,6 +22,7 @@ private:
         CopyEnd host;
         std::uint64_t row_bytes = 0;
         std::uint64_t rows = 1;
+        std::optional<std::uint64_t> first_word;
         bool with_fingerprint = false;
         bool saves = false;
     };

@@ -37,8 +37,8 @@ Watcher::Watcher(const Driver& driver, Recorder& recorder, trace::AgentSettings 
       memory_(driver, recorder, contexts_, settings_.poison),
       arguments_(driver, recorder, memory_.allocations()),
       examiner_(driver, recorder, settings_),
-      scan_budget_(settings_.fingerprint_all ? 200ms : 20ms, settings_.fingerprint_all ? 0 : 0.03) {
-}
+      scan_budget_(settings_.fingerprint_all ? 200ms : 12ms,
+                   settings_.fingerprint_all ? 0 : 0.015) {}
 
 bool Watcher::is_capturing(std::optional<CUstream> stream) const {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;

@@ -33,15 +33,25 @@ GPUDIAG_VECTORISED void add_fingerprint(Statistics& into, ByteSpan bytes) {
     into = sums;
 }
 
-PoisonRuns runs_in(ByteSpan bytes) {
+/// Beside NaN poison, a short stretch of nothing but the finite one, where the agent put none, is
+/// data. Those are taken off the counts.
+PoisonRuns runs_in(ByteSpan bytes, std::optional<std::uint64_t> first_word, Statistics& counts) {
+    const bool has_nan_poison = counts.poison > counts.finite_poison;
     PoisonRuns runs;
     const std::size_t words = bytes.size() / 4;
     for (std::size_t word = 0; word < words; ++word) {
         const std::size_t begin = word;
-        while (word < words && is_poison(word_at<std::uint32_t>(bytes, word))) {
-            ++word;
+        bool is_all_finite = true;
+        bool is_misplaced = false;
+        for (; word < words && is_poison(word_at<std::uint32_t>(bytes, word)); ++word) {
+            is_all_finite = is_all_finite && word_at<std::uint32_t>(bytes, word) == finite_poison;
+            is_misplaced =
+                is_misplaced || (first_word && !has_finite_poison((*first_word + word) / 2));
         }
-        if (word > begin) {
+        if (has_nan_poison && is_all_finite && is_misplaced) {
+            counts.poison -= word - begin;
+            counts.finite_poison -= word - begin;
+        } else if (word > begin) {
             ++runs.count;
             runs.last = {begin, word};
             runs.first.push_back(runs.last);
@@ -52,7 +62,7 @@ PoisonRuns runs_in(ByteSpan bytes) {
 
 }  // namespace
 
-Contents examine(ByteSpan bytes, bool with_fingerprint) {
+Contents examine(ByteSpan bytes, bool with_fingerprint, std::optional<std::uint64_t> first_word) {
     Contents contents{.has_fingerprint = with_fingerprint};
     Statistics& statistics = contents.statistics;
     const std::size_t pairs = bytes.size() / 8;
@@ -74,7 +84,7 @@ Contents examine(ByteSpan bytes, bool with_fingerprint) {
         }
     }
     if (statistics.poison > 0) {
-        contents.runs = runs_in(bytes);
+        contents.runs = runs_in(bytes, first_word, statistics);
     }
     return contents;
 }

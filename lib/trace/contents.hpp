@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "lib/base/fixed_list.hpp"
@@ -22,7 +23,9 @@ struct Contents {
     bool has_fingerprint = false;  ///< Without it, the hashes and projections are 0.
 };
 
-/// The fingerprint takes several times as long as all the rest.
-Contents examine(std::span<const unsigned char> bytes, bool with_fingerprint);
+/// The fingerprint takes several times as long as all the rest. `first_word` is where the bytes lay
+/// in their buffer, if they lay there in one piece.
+Contents examine(std::span<const unsigned char> bytes, bool with_fingerprint,
+                 std::optional<std::uint64_t> first_word = {});
 
 }  // namespace gpudiag::trace

@@ -33,8 +33,7 @@ struct Place {
 };
 
 enum class Attachment : std::uint8_t { attached, no_cupti, other_profiler };
-inline constexpr auto attachment_names =
-    std::to_array<std::string_view>({"attached", "no-cupti", "other-profiler"});
+inline constexpr auto attachment_names = name_list("attached", "no-cupti", "other-profiler");
 constexpr Names names_of(Attachment /*tag*/) { return attachment_names; }
 
 /// A process has loaded the agent.
@@ -57,8 +56,8 @@ struct DeviceUsed {
 
 /// What a call is for.
 enum class CallKind : std::uint8_t { other, start_up, allocation, release, copy, launch, wait };
-inline constexpr auto call_kind_names = std::to_array<std::string_view>(
-    {"other", "start-up", "allocation", "release", "copy", "launch", "wait"});
+inline constexpr auto call_kind_names =
+    name_list("other", "start-up", "allocation", "release", "copy", "launch", "wait");
 constexpr Names names_of(CallKind /*tag*/) { return call_kind_names; }
 
 /// A call as the program made it: to the runtime, or else to the driver.
@@ -87,8 +86,7 @@ struct Freed {
 
 /// `device` includes managed memory, arrays and symbols. A memset copies from `none`.
 enum class Space : std::uint8_t { none, device, pageable, pinned };
-inline constexpr auto space_names =
-    std::to_array<std::string_view>({"none", "device", "pageable", "pinned"});
+inline constexpr auto space_names = name_list("none", "device", "pageable", "pinned");
 constexpr Names names_of(Space /*tag*/) { return space_names; }
 
 struct Location {
@@ -103,8 +101,7 @@ struct Location {
 };
 
 enum class Direction : std::uint8_t { unstated, upload, download };
-inline constexpr auto direction_names =
-    std::to_array<std::string_view>({"unstated", "upload", "download"});
+inline constexpr auto direction_names = name_list("unstated", "upload", "download");
 constexpr Names names_of(Direction /*tag*/) { return direction_names; }
 
 struct Copied {
@@ -132,8 +129,7 @@ struct Examined {
 
 /// `unknown` is an address that CUDA does not know, or a large number.
 enum class Target : std::uint8_t { buffer, null, unknown, other_cuda_memory };
-inline constexpr auto target_names =
-    std::to_array<std::string_view>({"buffer", "null", "unknown", "other-cuda-memory"});
+inline constexpr auto target_names = name_list("buffer", "null", "unknown", "other-cuda-memory");
 constexpr Names names_of(Target /*tag*/) { return target_names; }
 
 /// An argument of a kernel, or 8 bytes of one, that may be a pointer.
@@ -197,8 +193,8 @@ enum class Fact : std::uint8_t {
 
     other_access,  ///< Data can reach or leave the GPU in a way that is not followed.
 };
-inline constexpr auto fact_names = std::to_array<std::string_view>(
-    {"start-up", "error-read", "timing", "printing", "other-access"});
+inline constexpr auto fact_names =
+    name_list("start-up", "error-read", "timing", "printing", "other-access");
 constexpr Names names_of(Fact /*tag*/) { return fact_names; }
 
 struct Noted {

@@ -18,7 +18,7 @@ inline constexpr std::uint32_t quieted_poison = nan_poison | 0x80000;
 inline constexpr std::uint32_t finite_poison = 0x5b5b5b5b;
 
 enum class Poison : std::uint8_t { none, nan, finite };
-inline constexpr auto poison_names = std::to_array<std::string_view>({"none", "nan", "finite"});
+inline constexpr auto poison_names = name_list("none", "nan", "finite");
 constexpr Names names_of(Poison /*tag*/) { return poison_names; }
 
 /// Among the NaN, one pair in eight is finite, at places with no period. NaN that a kernel makes

@@ -116,8 +116,10 @@ bool Catalog::is_from_library(trace::PlaceId place) const {
     return caller == files.end() || is_library(*caller);
 }
 
-bool Catalog::is_from_math_library(trace::PlaceId place) const {
-    return std::ranges::any_of(files_of(place), is_math_library);
+bool Catalog::is_inside_math_library(trace::PlaceId place) const {
+    return std::ranges::any_of(files_of(place), [](const std::string& file) {
+        return is_math_library(file) && !file_name(file).starts_with("libcublas");
+    });
 }
 
 bool Catalog::is_from_caching_allocator(trace::PlaceId place) const {

@@ -49,8 +49,8 @@ public:
     /// Whether a library such as cuBLAS or PyTorch made the call, and not the program itself.
     [[nodiscard]] bool is_from_library(trace::PlaceId place) const;
 
-    /// The same for NVIDIA's own libraries alone.
-    [[nodiscard]] bool is_from_math_library(trace::PlaceId place) const;
+    /// Whether one of NVIDIA's libraries made it for its own ends. cuBLAS also copies for its user.
+    [[nodiscard]] bool is_inside_math_library(trace::PlaceId place) const;
 
     /// Whether it came from a framework that cuts its arrays out of large allocations.
     [[nodiscard]] bool is_from_caching_allocator(trace::PlaceId place) const;

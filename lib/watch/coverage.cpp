@@ -38,8 +38,6 @@ std::string limit_text(Limitation limitation) {
     }
 }
 
-std::string hex(std::uint64_t hash) { return fmt::format("{:016x}", hash); }
-
 }  // namespace
 
 std::string work_text(const Counts& counts) {
@@ -117,26 +115,6 @@ Detail unseen_mistakes(const Counts& counts, bool was_repeated) {
         table.rows.push_back({"memory that nothing wrote", "compute-sanitizer --tool initcheck"});
     }
     return {.content = std::move(table)};
-}
-
-Detail fingerprint_table(const Fingerprints& fingerprints) {
-    Table table{.columns = {"thread", "step", "arguments", "data"}};
-    for (std::size_t thread = 0; const Sequence& sequence : fingerprints.sequences) {
-        ++thread;
-        for (const Fingerprint& step : sequence.steps) {
-            if (table.rows.size() == fingerprints_in_record) {
-                break;
-            }
-            const bool is_launch = step.kind == Fingerprint::Kind::launch;
-            const std::string copy = step.kind == Fingerprint::Kind::upload ? "upload" : "download";
-            table.rows.push_back(
-                {std::to_string(thread),
-                 is_launch ? "launch " + sequence.catalog->signature(step.kernel).name : copy,
-                 hex(step.work + step.scalar_hash),
-                 step.data.empty() ? "" : hex(step.data_hash())});
-        }
-    }
-    return {.title = "Fingerprints", .content = std::move(table), .verbose = true};
 }
 
 }  // namespace gpudiag::watch

@@ -14,10 +14,4 @@ void describe_coverage(const Observed& observed, Result& result);
 /// The mistakes that leave no mark in a trace, each with the tool that finds it.
 Detail unseen_mistakes(const Counts& counts, bool was_repeated);
 
-/// The first steps of a run with their hashes, by which two records can be compared.
-Detail fingerprint_table(const Fingerprints& fingerprints);
-
-/// How many steps that table has at most.
-inline constexpr std::size_t fingerprints_in_record = 1000;
-
 }  // namespace gpudiag::watch

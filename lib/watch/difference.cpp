@@ -12,7 +12,7 @@ std::vector<const Sequence*> in_matching_order(const Fingerprints& run) {
     for (const Sequence& sequence : run.sequences) {
         constexpr std::size_t telling_steps = 4;
         std::uint64_t work = 0;
-        for (const Fingerprint& step :
+        for (const StepFingerprint& step :
              std::span(sequence.steps).first(std::min(telling_steps, sequence.steps.size()))) {
             work = trace::mix(work + step.work);
         }
@@ -25,13 +25,13 @@ std::vector<const Sequence*> in_matching_order(const Fingerprints& run) {
 }
 
 std::optional<Difference> first_in(const Sequence& a, const Sequence& b,
-                                   std::optional<Fingerprint::Kind> kind) {
+                                   std::optional<StepFingerprint::Kind> kind) {
     std::array<std::size_t, 3> counts{};
     for (std::size_t i = 0; i < std::max(a.steps.size(), b.steps.size()); ++i) {
         Difference found{.catalog = (i < a.steps.size() ? a : b).catalog.get(),
                          .first = i < a.steps.size() ? &a.steps[i] : nullptr,
                          .second = i < b.steps.size() ? &b.steps[i] : nullptr};
-        const Fingerprint& step = (i < a.steps.size() ? a : b).steps[i];
+        const StepFingerprint& step = (i < a.steps.size() ? a : b).steps[i];
         found.number = ++counts.at(static_cast<std::size_t>(step.kind));
         if (found.is_other_work()) {
             return kind ? std::nullopt : std::optional(found);
@@ -87,7 +87,7 @@ Distance distance_between(const DataFingerprint& a, const DataFingerprint& b) {
 }  // namespace
 
 std::optional<Difference> first_difference(const Fingerprints& a, const Fingerprints& b,
-                                           std::optional<Fingerprint::Kind> kind) {
+                                           std::optional<StepFingerprint::Kind> kind) {
     const std::vector<const Sequence*> of_a = in_matching_order(a);
     const std::vector<const Sequence*> of_b = in_matching_order(b);
     const Sequence none;

@@ -8,8 +8,8 @@ namespace gpudiag::watch {
 /// A step of one run, and the other's in its place. One is null if its thread ended before.
 struct Difference {
     const Catalog* catalog = nullptr;  ///< Of `first`, or of `second` if that is null.
-    const Fingerprint* first = nullptr;
-    const Fingerprint* second = nullptr;
+    const StepFingerprint* first = nullptr;
+    const StepFingerprint* second = nullptr;
     std::size_t number = 0;  ///< Among its thread's steps of that kind, from 1.
 
     [[nodiscard]] bool is_other_work() const {
@@ -20,7 +20,7 @@ struct Difference {
 
 /// The earliest step that differs, of all or of one kind.
 std::optional<Difference> first_difference(const Fingerprints& a, const Fingerprints& b,
-                                           std::optional<Fingerprint::Kind> kind);
+                                           std::optional<StepFingerprint::Kind> kind);
 
 enum class Size : std::uint8_t { order_only, rounding, large };
 

@@ -16,7 +16,7 @@ DataFingerprint fingerprint_of(const trace::Statistics& statistics, std::uint64_
             .buffer = buffer != nullptr ? buffer->allocation.buffer : 0};
 }
 
-std::uint64_t Fingerprint::data_hash() const {
+std::uint64_t StepFingerprint::data_hash() const {
     std::uint64_t hash = 0;
     for (const DataFingerprint& part : data) {
         hash = trace::mix(hash + part.hash);
@@ -24,11 +24,11 @@ std::uint64_t Fingerprint::data_hash() const {
     return hash;
 }
 
-void Totals::add(const Fingerprint& step) {
+void Totals::add(const StepFingerprint& step) {
     switch (step.kind) {
-        case Fingerprint::Kind::upload: uploads += step.data_hash(); break;
-        case Fingerprint::Kind::launch: launches += step.data_hash(); break;
-        case Fingerprint::Kind::download: downloads += step.data_hash(); ++download_count;
+        case StepFingerprint::Kind::upload: uploads += step.data_hash(); break;
+        case StepFingerprint::Kind::launch: launches += step.data_hash(); break;
+        case StepFingerprint::Kind::download: downloads += step.data_hash(); ++download_count;
     }
 }
 

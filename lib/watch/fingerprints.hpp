@@ -22,7 +22,7 @@ struct DataFingerprint {
 DataFingerprint fingerprint_of(const trace::Statistics& statistics, std::uint64_t bytes,
                                const Buffer* buffer);
 
-struct Fingerprint {
+struct StepFingerprint {
     enum class Kind : std::uint8_t { upload, launch, download };
     Kind kind = Kind::launch;
     trace::Call call;
@@ -43,14 +43,14 @@ struct Totals {
     std::uint64_t downloads = 0;
     std::uint64_t download_count = 0;
 
-    void add(const Fingerprint& step);
+    void add(const StepFingerprint& step);
     Totals& operator+=(const Totals& other);
 };
 
 /// The first steps of one thread, in order.
 struct Sequence {
     std::shared_ptr<const Catalog> catalog;
-    std::vector<Fingerprint> steps;
+    std::vector<StepFingerprint> steps;
     Totals totals;
 };
 

@@ -225,7 +225,7 @@ Issue unset_memory(const Origin& origin, const Catalog& catalog) {
     if (!buffer.was_never_filled()) {
         state = "had been set only in part";
         advice = "check the sizes and offsets of the copies into that buffer";
-    } else if (buffer.writer) {
+    } else if (buffer.writer && (!buffer.contents || buffer.contents->poison < buffer.words())) {
         state = catalog.describe(*buffer.writer) + " had written only in part";
         advice = "make that kernel write all of it: round its grid up, and check its bounds";
     }

@@ -126,8 +126,8 @@ void ProcessJudge::take(const trace::Copied& copy, const trace::Examined* examin
     observed_.counts.examined_downloads += copy.is_download() && examined != nullptr ? 1 : 0;
 
     const BufferPtr buffer = flow_.buffers().find((copy.is_upload() ? copy.to : copy.from).buffer);
-    Fingerprint step{
-        .kind = copy.is_upload() ? Fingerprint::Kind::upload : Fingerprint::Kind::download,
+    StepFingerprint step{
+        .kind = copy.is_upload() ? StepFingerprint::Kind::upload : StepFingerprint::Kind::download,
         .call = copy.call,
         .work = copy.bytes()};
     if (examined != nullptr && examined->contents.has_fingerprint) {
@@ -150,7 +150,7 @@ void ProcessJudge::take(const trace::Launched& launch, const trace::Scanned* sca
     observed_.counts.scanned_launches += scan != nullptr && launch.kernel != 0 ? 1 : 0;
     observed_.counts.graph_launches += launch.kernel == 0 ? 1 : 0;
 
-    Fingerprint step{
+    StepFingerprint step{
         .call = launch.call,
         .kernel = launch.kernel,
         .work = trace::mix(hash_of(catalog_->signature(launch.kernel).name)) + threads_of(launch),
@@ -172,7 +172,7 @@ void ProcessJudge::take(const trace::Launched& launch, const trace::Scanned* sca
     keep(std::move(step));
 }
 
-void ProcessJudge::keep(Fingerprint step) {
+void ProcessJudge::keep(StepFingerprint step) {
     observed_.fingerprints.totals.add(step);
     if (fingerprints_left_ > 0) {
         --fingerprints_left_;

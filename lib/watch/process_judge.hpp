@@ -36,7 +36,7 @@ private:
     void take(const trace::Noted& note);
     void take(const trace::Copied& copy, const trace::Examined* examined);
     void take(const trace::Launched& launch, const trace::Scanned* scan);
-    void keep(Fingerprint step);
+    void keep(StepFingerprint step);
     [[nodiscard]] Issue describe_hang(const std::vector<trace::BusyThread>& threads) const;
 
     std::shared_ptr<Catalog> catalog_;

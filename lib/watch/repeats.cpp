@@ -8,7 +8,7 @@
 namespace gpudiag::watch {
 namespace {
 
-using Kind = Fingerprint::Kind;
+using Kind = StepFingerprint::Kind;
 
 /// What is known of the poisons of two runs that differ.
 enum class Poisons : std::uint8_t {
@@ -25,7 +25,8 @@ bool differ(const Totals& a, const Totals& b) {
 }
 
 std::string describe(const Difference& difference) {
-    const Fingerprint& step = difference.first != nullptr ? *difference.first : *difference.second;
+    const StepFingerprint& step =
+        difference.first != nullptr ? *difference.first : *difference.second;
     const Catalog& catalog = *difference.catalog;
     if (step.kind == Kind::launch) {
         return fmt::format("launch {}, {}", with_commas(difference.number),
@@ -64,7 +65,7 @@ std::string by_how_much(const Distance& distance) {
 
 /// Poison that a result depends on leaves more or fewer of itself, or of NaN or huge numbers, as it
 /// changes from one kind to the other.
-bool shows_poison(const Fingerprint& launch, const Distance& distance) {
+bool shows_poison(const StepFingerprint& launch, const Distance& distance) {
     const DataFingerprint& a = *distance.first;
     const DataFingerprint& b = *distance.second;
     return a.poison != b.poison ||
@@ -95,7 +96,7 @@ Issue depends_on_poison(const Difference& difference, const Distance& distance) 
 
 Issue of_launch(const Difference& difference, const std::optional<Difference>& download,
                 Poisons poisons) {
-    const Fingerprint& first = *difference.first;
+    const StepFingerprint& first = *difference.first;
     if (first.scalar_hash != difference.second->scalar_hash) {
         return other_inputs(fmt::format("They first differ at {}, which was given other arguments.",
                                         describe(difference)));
@@ -111,6 +112,11 @@ Issue of_launch(const Difference& difference, const std::optional<Difference>& d
                    (distance.size == Size::large ||
                     distance.first->poison != distance.second->poison))) {
         return depends_on_poison(difference, distance);
+    }
+    if (had_poison && !download && poisons == Poisons::other_and_same_agree) {
+        return {Verdict::pass,
+                "The runs differ only in what they compute from unset memory, and none of that "
+                "comes back."};
     }
     const std::string seen =
         fmt::format("The runs first differ at {}, which gave {} on equal inputs.",

@@ -114,7 +114,7 @@ std::string bare_name(std::string_view declaration) {
 }
 
 Signature signature_of(const std::string& symbol) {
-    constexpr std::size_t longest = 100;
+    constexpr std::size_t longest = 60;
     const std::string declaration = demangled(symbol);
     const std::string name = bare_name(declaration);
     return {name.size() <= longest ? name : name.substr(0, longest) + "…",

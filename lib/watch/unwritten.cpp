@@ -95,7 +95,9 @@ private:
                               std::string advice) const {
         const std::string how_many =
             poison_ == words_
-                ? "none of the " + count_of(total(), "value") + " that came back was written"
+                ? (total() == 1 ? "the value that came back was never written"
+                                : "none of the " + count_of(total(), "value") +
+                                      " that came back was written")
                 : fmt::format("{} of {} came back unwritten",
                               with_commas(std::max<std::uint64_t>(elements(poison_), 1)),
                               count_of(total(), "value"));
@@ -286,12 +288,11 @@ std::optional<Issue> judge_unwritten(const trace::Copied& download, const trace:
     if (found.poison - found.finite_poison <= found.near_poison || !buffer.allocation.is_poisoned) {
         return std::nullopt;
     }
-    Issue issue = Unwritten(download, contents, buffer, buffers, catalog).judge();
     // Such a library fetches parts of its workspace, and knows which of the values it has set.
-    if (issue.verdict > Verdict::pass && catalog.is_from_math_library(download.call.place)) {
-        issue.verdict = Verdict::warn;
+    if (catalog.is_inside_math_library(download.call.place)) {
+        return std::nullopt;
     }
-    return issue;
+    return Unwritten(download, contents, buffer, buffers, catalog).judge();
 }
 
 }  // namespace gpudiag::watch

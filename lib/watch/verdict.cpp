@@ -4,6 +4,7 @@
 
 #include "lib/base/text.hpp"
 #include "lib/watch/coverage.hpp"
+#include "lib/watch/step_table.hpp"
 
 namespace gpudiag::watch {
 namespace {
@@ -185,6 +186,7 @@ void RunsJudge::add(Run run) {
     Fingerprints fingerprints = std::move(run.observed.fingerprints);
     if (is_first) {
         fingerprints_ = {fingerprint_table(fingerprints)};
+        downloads_hash_ = fingerprints.totals.downloads;
         first_ = std::move(run.observed);
     }
     if (!should_stop_) {
@@ -229,6 +231,9 @@ Result RunsJudge::result() const {
     }
     if (first_.counts.calls > 0) {
         std::ranges::copy(fingerprints_, std::back_inserter(result.details));
+    }
+    if (downloads_hash_ != 0) {
+        result.fingerprint = {fmt::format("{:016x}", downloads_hash_)};
     }
     result.measure("runs", runs_);
     return result;

@@ -34,6 +34,7 @@ private:
     std::size_t runs_ = 0;
     Observed first_;
     std::vector<Detail> fingerprints_;
+    std::uint64_t downloads_hash_ = 0;
     std::vector<Issue> issues_;
     Repeats repeats_;
     bool should_stop_ = false;

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import json
+import os
 import subprocess
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 FOLDER = Path(__file__).resolve().parent
+K = TypeVar("K")
 T = TypeVar("T")
 
 
@@ -26,6 +29,9 @@ class Program:
     def command(self, build: Path) -> list[str]:
         folder = FOLDER if self.file.endswith(".py") else build / "programs"
         return [str(folder / self.file), self.name]
+
+    def takes_long(self) -> bool:
+        return self.file.endswith(".py") or self.options != ""
 
     def needs_guard_zone(self) -> bool:
         return self.file == "overruns"
@@ -53,10 +59,12 @@ def all_programs() -> list[Program]:
     return [Program(**row) for row in json.loads((FOLDER / "programs.json").read_text())]
 
 
-def in_parallel(work: Callable[[Program], T], programs: Iterable[Program]) -> list[T]:
-    """Most of each program's time goes to starting CUDA."""
-    with ThreadPoolExecutor(8) as pool:
-        return list(pool.map(work, programs))
+def in_parallel(tasks: dict[K, tuple[Program, Callable[[Program], T]]]) -> dict[K, T]:
+    """Most of a program's time goes to starting CUDA. Those that take long start first."""
+    order = sorted(tasks, key=lambda key: not tasks[key][0].takes_long())
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = pool.map(lambda key: tasks[key][1](tasks[key][0]), order)
+        return dict(zip(order, results, strict=True))
 
 
 def output_of(command: list[str]) -> subprocess.CompletedProcess[str]:
@@ -71,10 +79,36 @@ def judge(build: Path, program: Program, *options: str) -> Judged:
     return Judged(program, record["results"][0])
 
 
-def sanitizer_objects(build: Path, program: Program) -> bool:
-    """Whether any of its three tools reports anything, whatever it says."""
-    sanitizer = ["compute-sanitizer", "--error-exitcode", "99", "--print-limit", "1", "--tool"]
-    return any(
-        output_of([*sanitizer, tool, *program.command(build)]).returncode == 99
-        for tool in ("memcheck", "initcheck", "racecheck")
+def sanitizer_objects(build: Path, program: Program, tool: str) -> bool:
+    """Whether the tool reports anything, whatever it says."""
+    sanitizer = ["compute-sanitizer", "--error-exitcode", "99", "--print-limit", "1"]
+    return output_of([*sanitizer, "--tool", tool, *program.command(build)]).returncode == 99
+
+
+@dataclass(frozen=True)
+class Scores:
+    once: list[Judged]
+    thrice: list[Judged]
+    found_by_sanitizer: list[Program]
+
+
+def score(build: Path, programs: list[Program]) -> Scores:
+    tools = ("memcheck", "initcheck", "racecheck")
+    ways: dict[str, Callable[[Program], Any]] = {
+        "thrice": lambda program: judge(build, program, "--repeat", "3"),
+        "once": partial(judge, build),
+        **{tool: partial(sanitizer_objects, build, tool=tool) for tool in tools},
+    }
+    done = in_parallel(
+        {
+            (way, program): (program, work)
+            for way, work in ways.items()
+            for program in programs
+            if way not in tools or (program.cause and not program.needs_guard_zone())
+        }
+    )
+    return Scores(
+        [done["once", program] for program in programs],
+        [done["thrice", program] for program in programs],
+        [program for program in programs if any(done.get((tool, program)) for tool in tools)],
     )

@@ -9,7 +9,7 @@ namespace {
 
 /// In the script, `watch` is `gpudiag run` with the simulated CUPTI, and $P is the program.
 ShellResult simulate(const std::string& script, const TempFolder& folder = {}) {
-    if (shell("test -e $FAKES/simulated/program").status != 0) {
+    if (!std::filesystem::exists(fake_at("simulated/program"))) {
         skip_for_lack_of("a build with CUDA and CUPTI");
     }
     return shell(R"(P=$FAKES/simulated/program

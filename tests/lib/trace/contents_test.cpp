@@ -46,6 +46,16 @@ TEST_CASE("the stretches of poison in a download are found, whichever poison it 
     CHECK(contents.runs.last == Range{768, 1000});
 }
 
+TEST_CASE("data that happens to be the finite poison does not spoil the pattern of a tail") {
+    Words words = poisoned(1000, Poison::nan);
+    std::fill_n(words.begin(), 768, 7);
+    std::fill_n(words.begin() + 100, 6, trace::finite_poison);
+    const trace::Contents contents =
+        trace::examine({reinterpret_cast<const unsigned char*>(words.data()), 4000}, false, 0);
+    CHECK(contents.statistics.poison == 232);
+    CHECK(contents.runs.count == 1);
+}
+
 TEST_CASE("a hash does not depend on the poison, even in the padding of a word") {
     const auto with_bytes_set = [](Poison poison) {
         Words words = poisoned(1000, poison);

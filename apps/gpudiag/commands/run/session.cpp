@@ -9,7 +9,7 @@
 #include "lib/platform/program.hpp"
 #include "lib/platform/repeated_input.hpp"
 #include "lib/platform/system.hpp"
-#include "lib/watch/coverage.hpp"
+#include "lib/watch/step_table.hpp"
 
 namespace gpudiag::run_command {
 namespace {

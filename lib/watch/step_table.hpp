@@ -1,0 +1,16 @@
+#pragma once
+
+#include "lib/record/result.hpp"
+#include "lib/watch/fingerprints.hpp"
+
+/// The first steps of a run with their hashes, as its record keeps them.
+namespace gpudiag::watch {
+
+inline constexpr std::size_t fingerprints_in_record = 1000;
+
+Detail fingerprint_table(const Fingerprints& fingerprints);
+
+/// Says where two results of `run` first differ, if their tables show it.
+std::optional<std::string> first_different_step(const Result& a, const Result& b);
+
+}  // namespace gpudiag::watch
