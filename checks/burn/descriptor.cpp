@@ -51,13 +51,16 @@ std::vector<FollowUp> follow_up(const Case& done, const Result& result) {
 }
 
 std::vector<std::string> conclude(std::span<Result> results) {
+    if (results.front().verdict != Verdict::fail || results.back().check == results.front().check) {
+        return {};
+    }
     const auto parts = results.subspan(1);
     if (const auto failed = std::ranges::find(parts, Verdict::fail, &Result::verdict);
         failed != parts.end()) {
         return {fmt::format("The products were wrong, and {} shows where: {}.", failed->check,
                             failed->summary)};
     }
-    if (parts.empty() || !std::ranges::all_of(parts, &Result::is_right)) {
+    if (!std::ranges::all_of(parts, &Result::is_right)) {
         return {};
     }
     return {

@@ -55,6 +55,7 @@ void BurnProgress::enter_round(const ProductSize& size, Interval round, Seconds 
     round.end = elapsed();
     round.wrong_products = total(&DtypeTotals::wrong_products);
     timeline_.add(round);
+    totals_.at(size.type).timeline.add(round);
     Interval& load = totals_.at(size.type).load;
     load.flops += round.flops;
     load.loaded += round.loaded;
@@ -123,6 +124,11 @@ Result BurnProgress::result() const {
     add_figures(result);
     result.details.push_back(table());
     result.details.insert(result.details.end(), notes_.begin(), notes_.end());
+    for (const auto& [type, totals] : totals_) {
+        if (Series speed = totals.timeline.speed(type); !speed.x.empty()) {
+            result.details.push_back({.content = std::move(speed), .verbose = true});
+        }
+    }
     timeline_.describe(result);
     return result;
 }

@@ -36,6 +36,7 @@ public:
 private:
     struct DtypeTotals {
         ProductSize size;
+        Timeline timeline;
         std::size_t products = 0;
         std::size_t wrong_products = 0;
         Interval load;

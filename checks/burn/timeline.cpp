@@ -40,6 +40,18 @@ constexpr auto quantities = std::to_array<Quantity>({
      [](const Interval& at) -> Reading { return at.clocks.sm_clock_mhz; }},
 });
 
+Series series_of(const Quantity& quantity, const std::vector<Interval>& intervals) {
+    Series series{
+        .x_label = "seconds", .y_label = quantity.label, .curves = {{.name = quantity.column}}};
+    for (const Interval& interval : intervals) {
+        if (const Reading value = quantity.of(interval)) {
+            series.x.push_back(interval.end.count());
+            series.curves.front().y.push_back(*value);
+        }
+    }
+    return series;
+}
+
 }  // namespace
 
 void Timeline::add(const Interval& round) {
@@ -57,22 +69,21 @@ void Timeline::add(const Interval& round) {
     intervals_.push_back(round);
 }
 
+Series Timeline::speed(Dtype type) const {
+    Series series = series_of(quantities.front(), intervals_);
+    series.y_label += " in " + std::string(name_of(type));
+    return series;
+}
+
 void Timeline::describe(Result& result) const {
     if (intervals_.empty()) {
         return;
     }
     result.samples.columns.emplace_back("seconds");
     for (const Quantity& quantity : quantities) {
-        Series series{
-            .x_label = "seconds", .y_label = quantity.label, .curves = {{.name = quantity.column}}};
-        for (const Interval& interval : intervals_) {
-            if (const Reading value = quantity.of(interval)) {
-                series.x.push_back(interval.end.count());
-                series.curves.front().y.push_back(*value);
-            }
-        }
         result.samples.columns.emplace_back(quantity.column);
-        if (!series.x.empty()) {
+        if (Series series = series_of(quantity, intervals_);
+            !series.x.empty() && &quantity != &quantities.front()) {
             result.details.push_back({.content = std::move(series), .verbose = true});
         }
     }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "kernels/runtime/telemetry.hpp"
+#include "lib/base/dtype.hpp"
 #include "lib/record/result.hpp"
 
 namespace gpudiag::burn {
@@ -26,7 +27,10 @@ public:
 
     void add(const Interval& round);
 
-    /// Adds a `Series` for each quantity that is known, and the `Samples`.
+    /// The speed alone, for the timeline of one type.
+    [[nodiscard]] Series speed(Dtype type) const;
+
+    /// Adds the `Samples`, and a `Series` for each other quantity that is known.
     void describe(Result& result) const;
 
 private:

@@ -8,7 +8,9 @@
 #include "lib/base/text.hpp"
 #include "lib/harness/repeated_run.hpp"
 #include "lib/harness/save_arrays.hpp"
+#include "lib/monitor/sharing.hpp"
 #include "lib/verify/diagnosis.hpp"
+#include "lib/verify/output_hash.hpp"
 
 namespace gpudiag::idle_latency {
 namespace {
@@ -43,9 +45,12 @@ public:
                           : std::nullopt);
             if (result_.verdict != Verdict::pass) {  // Slow, with every sum right.
                 context_->stages().in_driver("asking NVML", [&] {
-                    allow_for_other_processes(result_, context_->opened().other_processes());
+                    allow_for_others_load(result_, load_while_idle(*context_->opened().telemetry));
                 });
             }
+            // Keeping warm takes as many cycles as fit, and each has its own values.
+            result_.fingerprint =
+                params_->flag("keep-warm") ? std::nullopt : std::optional(hash_.fingerprint(true));
             if (context_->settings().wants_samples) {
                 result_.samples = samples_of(measured.bursts);
             }
@@ -109,6 +114,8 @@ private:
                 {.start = start,
                  .timing = checked_cycle(slowed && 3 * i < 2 * cycles ? planted_delay : 0s)});
             if (i == 0) {
+                hash_.add(context_->pool(), repeated_.observed.values.view(),
+                          a_.size() * bursts_++);
                 done.after_first_cycle = telemetry.power_state();
             }
             std::this_thread::sleep_for(start + interval - since_start_.elapsed());
@@ -162,6 +169,8 @@ private:
     Cycle cycle_;
     RepeatedRun<float> repeated_;
     std::size_t cycles_ = 0;
+    std::size_t bursts_ = 0;
+    OutputHash hash_;  ///< Of the first sum of each burst.
     Stopwatch since_start_;
     Result result_;
 };

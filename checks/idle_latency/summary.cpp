@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "lib/base/text.hpp"
+#include "lib/monitor/sharing.hpp"
 
 namespace gpudiag::idle_latency {
 namespace {
@@ -171,13 +172,12 @@ void summarise(Result& result, const Measurements& measured, std::optional<Secon
     }
 }
 
-void allow_for_other_processes(Result& result, std::optional<unsigned> other_processes) {
+void allow_for_others_load(Result& result, std::optional<unsigned> others_load) {
     if (result.verdict == Verdict::fail) {
-        attribute_slowness_to_sharing(result, other_processes);
-    } else if (other_processes > 0U) {
+        attribute_slowness_to_sharing(result, others_load);
+    } else if (others_load >= busy_load) {
         result.findings.at(0).evidence += fmt::format(
-            " The GPU is shared with other processes ({}), whose work may be the cause.",
-            *other_processes);
+            " Other programs keep the GPU {}% busy, which may be the cause.", *others_load);
     }
 }
 

@@ -8,6 +8,7 @@
 
 #include "kernels/matmul/product.hpp"
 #include "lib/base/text.hpp"
+#include "lib/verify/output_hash.hpp"
 
 namespace gpudiag::info {
 
@@ -94,7 +95,11 @@ Result probe_arithmetic(Context& context) {
     product->load(operands);
     product->run(observed);
     const char* const ours = is_gpu ? "gpudiag's kernel" : "the CPU back end";
-    return verify_probe(values, observed.values.view(), by_cublas ? "cuBLAS" : ours);
+    Result result = verify_probe(values, observed.values.view(), by_cublas ? "cuBLAS" : ours);
+    OutputHash hash;
+    hash.add(context.pool(), observed.values.view());
+    result.fingerprint = hash.fingerprint(false);
+    return result;
 }
 
 }  // namespace gpudiag::info

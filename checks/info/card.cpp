@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "lib/base/text.hpp"
+#include "lib/monitor/link.hpp"
 
 namespace gpudiag::info {
 namespace {
@@ -53,7 +54,7 @@ CardFacts merged_facts(const Telemetry& nvml, const OpenDevice* device) {
         card.id.pci = cuda.id.pci;
         card.compute_capability = cuda.compute_capability;
         card.total_bytes = cuda.total_bytes;
-        card.free_bytes = device->free_bytes;
+        card.free_bytes = cuda.shares_host_memory ? available_on_host().bytes : device->free_bytes;
         card.compute_mode = cuda.compute_mode;
     }
     return card;
@@ -114,8 +115,41 @@ Detail describe_card(const Telemetry& nvml, const OpenDevice* device, const Card
             {"PCIe link", fmt::format("{}, at best {}", shown(nvml.link(), link_text),
                                       shown(card.best_link, link_text))},
             {"PCIe replays", amount(errors.pcie_replays)},
+            {"VBIOS", card.vbios.value_or(unknown)},
         });
     return {.content = std::move(table), .setup = true};
+}
+
+/// What is not known is left out.
+Values fields_of(const CardFacts& card, const ErrorCounts& errors, std::optional<PcieLink> link) {
+    Values fields;
+    const auto add = [&]<class T>(const char* name, const std::optional<T>& value) {
+        using Stored =
+            std::conditional_t<std::is_integral_v<T> && !std::is_same_v<T, bool>, std::size_t, T>;
+        if (value) {
+            fields.emplace_back(name, Stored(*value));
+        }
+    };
+    const auto part = [](const auto& whole, auto member) {
+        return whole ? std::optional((*whole).*member) : std::nullopt;
+    };
+    add("link_generation", part(link, &PcieLink::generation));
+    add("link_width", part(link, &PcieLink::lanes));
+    add("best_link_generation", part(card.best_link, &PcieLink::generation));
+    add("best_link_width", part(card.best_link, &PcieLink::lanes));
+    add("ecc", card.ecc);
+    add("corrected_ecc_errors", errors.corrected_ecc);
+    add("uncorrected_ecc_errors", errors.uncorrected_ecc);
+    add("rows_remapped_for_corrected", part(card.remapped, &RemappedRows::corrected));
+    add("rows_remapped_for_uncorrected", part(card.remapped, &RemappedRows::uncorrected));
+    add("remapping_pending", part(card.remapped, &RemappedRows::pending));
+    add("remapping_failed", part(card.remapped, &RemappedRows::failed));
+    add("power_limit_watts", card.power_limit_watts);
+    add("best_sm_clock_mhz", card.best_sm_clock_mhz);
+    add("best_memory_clock_mhz", card.best_memory_clock_mhz);
+    add("mig", card.mig);
+    add("vbios", card.vbios);
+    return fields;
 }
 
 void add_card_findings(const DeviceFacts& cuda, const CardFacts& card, const ErrorCounts& errors,
@@ -153,6 +187,11 @@ void add_card(const Telemetry& nvml, const OpenDevice* device, Result& result) {
     result.details.push_back(describe_card(nvml, device, card, errors));
     if (device != nullptr) {
         add_card_findings(device->backend->facts(), card, errors, result);
+        const std::optional<PcieLink> link = nvml.link();
+        result.card = fields_of(card, errors, link);
+        if (link) {
+            warn_of_narrow_link(result, *link, card, device->health->is_laptop());
+        }
     }
 }
 

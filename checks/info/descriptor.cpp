@@ -38,16 +38,27 @@ Result run(Context& context) {
     } catch (const Error& error) {
         return without_cuda(context, error.problem());
     }
-    Result result = probe_arithmetic(context);
-    if (device->backend->facts().is_gpu()) {
-        for (const Library library : {Library::cublas, Library::cusolver}) {
-            if (const auto missing = context.device().lack_of(library)) {
-                result.findings.push_back(result_of(*missing).findings.front());
-            }
-        }
-        context.stages().in_driver("asking NVML",
-                                   [&] { add_card(*device->telemetry, device, result); });
+    if (!device->backend->facts().is_gpu()) {
+        return probe_arithmetic(context);
     }
+    // The libraries first, so that the card is asked about its link right after the probe's copies.
+    std::vector<Finding> about_libraries;
+    for (const Library library : {Library::cublas, Library::cusolver}) {
+        if (const auto missing = context.device().lack_of(library)) {
+            about_libraries.push_back(result_of(*missing).findings.front());
+        }
+    }
+    if (const auto version = device->libraries->older_than_card()) {
+        about_libraries.push_back({.cause = Cause::no_kernel_image,
+                                   .evidence = "cuBLAS " + *version +
+                                               " is older than this card, so it compiles each "
+                                               "kernel at its first use, which can take minutes.",
+                                   .advice = "install the libraries of a newer CUDA"});
+    }
+    Result result = probe_arithmetic(context);
+    context.stages().in_driver("asking NVML",
+                               [&] { add_card(*device->telemetry, device, result); });
+    std::ranges::copy(about_libraries, std::back_inserter(result.findings));
     return result;
 }
 

@@ -7,7 +7,7 @@ namespace gpudiag::knn {
 
 enum class Data : std::uint8_t { uniform, clustered, grid, duplicates, offset };
 inline constexpr auto data_names =
-    std::to_array<std::string_view>({"uniform", "clustered", "grid", "duplicates", "offset"});
+    name_list("uniform", "clustered", "grid", "duplicates", "offset");
 constexpr Names names_of(Data /*tag*/) { return data_names; }
 
 /// Points in or near the unit cube, or 3000 from it for `offset`. Each coordinate is a float.

@@ -11,6 +11,7 @@
 #include "lib/harness/user_files.hpp"
 #include "lib/monitor/watchdog.hpp"
 #include "lib/verify/diagnosis.hpp"
+#include "lib/verify/output_hash.hpp"
 
 namespace gpudiag::knn {
 namespace {
@@ -80,6 +81,7 @@ Result search_and_verify(Context& context, const Points& points, std::size_t k, 
     context.stage("finding the neighbours on the CPU");
     Result result;
     KnnRuns repeated;
+    OutputHash hash;
     Seconds kernel_time{};
     std::size_t sms = 0;
     const std::size_t step = chunk_rows(points.count, k);
@@ -96,9 +98,11 @@ Result search_and_verify(Context& context, const Points& points, std::size_t k, 
             explain(context, result, reference, rows, repeated);
             return result;
         }
+        hash.add(context.pool(), repeated.observed.values.view(), rows.begin * k);
         kernel_time += repeated.fastest;
         sms = std::max(sms, repeated.observed.sms.covered());
     }
+    result.fingerprint = hash.fingerprint(true);
     result.verdict = Verdict::pass;
     result.summary =
         fmt::format("{} right, and their distances exact", count_of(result.compared, "neighbour"));

@@ -14,6 +14,7 @@
 #include "lib/verify/matmul/checksums.hpp"
 #include "lib/verify/matmul/reference.hpp"
 #include "lib/verify/matmul/scalar.hpp"
+#include "lib/verify/output_hash.hpp"
 
 namespace gpudiag::matmul {
 namespace {
@@ -127,6 +128,9 @@ private:
                                   : dense->reference.against_bound(observed, bound);
             });
         const Evidence against_cpu = repeated_.evidence;
+        OutputHash hash;
+        hash.add(*pool_, repeated_.observed.values.view());
+        result_.fingerprint = hash.fingerprint(replayed() || std::is_integral_v<Out>);
         if (request_.sampled && repeated_.passed()) {
             run_on_other_sms(dense->operands, bound);
         }

@@ -10,6 +10,7 @@
 #include "checks/memory/verify.hpp"
 #include "lib/base/text.hpp"
 #include "lib/harness/memory_share.hpp"
+#include "lib/monitor/link.hpp"
 #include "lib/verify/diagnosis.hpp"
 
 namespace gpudiag::memory {
@@ -28,6 +29,7 @@ public:
         if (run_passes() && test_copies(*context_, region_.bytes(), result_) &&
             !report_violations(result_, context_->device().inspect_guards())) {
             describe_pass();
+            check_link();
         }
         result_.measure("bytes_covered", region_.bytes().size());
         result_.measure("sweeps", sweeps_);
@@ -100,6 +102,16 @@ private:
             note(fmt::format("{} were under test; offsets count from their start",
                              bytes_text(static_cast<double>(region_.bytes().size())))));
         return false;
+    }
+
+    void check_link() {
+        const OpenDevice& device = context_->opened();
+        context_->stages().in_driver("asking NVML", [&] {
+            if (const std::optional<PcieLink> link = device.telemetry->link()) {
+                warn_of_narrow_link(result_, *link, device.telemetry->card(),
+                                    device.health->is_laptop());
+            }
+        });
     }
 
     void describe_pass() {

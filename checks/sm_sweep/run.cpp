@@ -11,6 +11,7 @@
 #include "lib/harness/repeated_run.hpp"
 #include "lib/harness/save_arrays.hpp"
 #include "lib/verify/diagnosis.hpp"
+#include "lib/verify/output_hash.hpp"
 
 namespace gpudiag::sm_sweep {
 namespace {
@@ -44,6 +45,7 @@ public:
             });
         }
         coverage_.conclude(result_);
+        result_.fingerprint = hash_.fingerprint(false);  // Each generation has its own units.
         result_.measure("share_of_bound", share_of_bound_);
         if (!left_out_.empty()) {
             result_.details.push_back(
@@ -88,6 +90,12 @@ private:
         context_->stage("comparing with the CPU");
         for (std::size_t i = 0; i < units.size(); ++i) {
             run_unit(units[i], inputs[i]);
+            // Every block has the same answers, and how many spare rounds there are is a matter of
+            // chance.
+            if (round < context_->params().count("rounds")) {
+                hash_.add(context_->pool(), repeated_.observed.values.view().first(plane_words),
+                          plane_words * hashed_++);
+            }
         }
     }
 
@@ -127,6 +135,8 @@ private:
     Pin pin_;
     std::vector<std::string> left_out_;
     double share_of_bound_ = 0;
+    OutputHash hash_;
+    std::size_t hashed_ = 0;
     Result result_;
 };
 

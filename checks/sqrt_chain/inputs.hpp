@@ -8,7 +8,7 @@
 namespace gpudiag::sqrt_chain {
 
 enum class Data : std::uint8_t { index, random, special };
-inline constexpr auto data_names = std::to_array<std::string_view>({"index", "random", "special"});
+inline constexpr auto data_names = name_list("index", "random", "special");
 constexpr Names names_of(Data /*tag*/) { return data_names; }
 
 /// `random` is any positive normal number. `special` starts with the edges of the format, and goes

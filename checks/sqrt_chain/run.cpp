@@ -14,6 +14,7 @@
 #include "lib/harness/save_arrays.hpp"
 #include "lib/harness/user_files.hpp"
 #include "lib/verify/diagnosis.hpp"
+#include "lib/verify/output_hash.hpp"
 
 namespace gpudiag::sqrt_chain {
 namespace {
@@ -85,6 +86,9 @@ private:
     /// While the CPU judges one chunk, the device runs the next.
     Evidence verify_and_run_ahead(Chain<T>& chain, Range values, const Steps<T>& steps) {
         auto evidence = std::async(std::launch::async, [&] {
+            for (std::size_t step = 0; step < steps.depth(); ++step) {
+                hash_.add(context_->pool(), steps.step(step), (step * setup_.total) + values.begin);
+            }
             return verify<T>(context_->pool(), {inputs_.view(), values.begin}, steps, bound_,
                              stats_);
         });
@@ -185,6 +189,7 @@ private:
 
     void describe_pass(const DeviceFacts& facts) {
         result_.verdict = Verdict::pass;
+        result_.fingerprint = hash_.fingerprint(setup_.root != Root::approximate);
         if (setup_.root == Root::approximate) {
             describe_approximation();
         } else {
@@ -215,6 +220,7 @@ private:
     Steps<T> next_;
 
     RootStats stats_;
+    OutputHash hash_;
     Seconds kernel_time_{};
     Seconds copy_time_{};
     double share_of_bound_ = 0;

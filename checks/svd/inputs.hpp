@@ -7,8 +7,8 @@
 namespace gpudiag::svd {
 
 enum class Data : std::uint8_t { normal, zeros, rank_one, ill_conditioned, repeated, single_entry };
-inline constexpr auto data_names = std::to_array<std::string_view>(
-    {"normal", "zeros", "rank-one", "ill-conditioned", "repeated", "single-entry"});
+inline constexpr auto data_names =
+    name_list("normal", "zeros", "rank-one", "ill-conditioned", "repeated", "single-entry");
 constexpr Names names_of(Data /*tag*/) { return data_names; }
 
 struct InputSpec {

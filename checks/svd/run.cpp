@@ -14,6 +14,7 @@
 #include "lib/base/text.hpp"
 #include "lib/harness/save_arrays.hpp"
 #include "lib/harness/user_files.hpp"
+#include "lib/verify/output_hash.hpp"
 
 namespace gpudiag::svd {
 namespace {
@@ -186,6 +187,17 @@ private:
                     "The solver says that it did not converge: its info was {}.", info)};
     }
 
+    [[nodiscard]] Fingerprint fingerprint_of(const Factors<R>& factors) const {
+        OutputHash hash;
+        std::size_t first = 0;
+        for (const HostArray<R>* part :
+             {&factors.values, &factors.singular, &factors.short_factor}) {
+            hash.add(context_->pool(), part->view(), first);
+            first += part->size();
+        }
+        return hash.fingerprint(false);
+    }
+
     Result conclude(Seconds elapsed) {
         const Layout& layout = request_.layout;
         Result result{
@@ -204,6 +216,7 @@ private:
             result.summary =
                 fmt::format("{} right, using {} of the threshold", count_of(request_.tasks, "task"),
                             percent(errors.largest() / allowed_error(request_)));
+            result.fingerprint = fingerprint_of(verifier_.first_right());
             result.measure("kernel_seconds", fastest_.count());
             result.measure("tasks_per_second",
                            static_cast<double>(request_.tasks) / elapsed.count());

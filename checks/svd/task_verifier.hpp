@@ -42,6 +42,7 @@ public:
 
     // For when the threads have ended.
     [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
+    [[nodiscard]] const Factors<R>& first_right() const { return verified_; }
     [[nodiscard]] const Errors& worst() const { return worst_; }
     [[nodiscard]] std::size_t verified() const { return by_bits_ + in_full_; }
     [[nodiscard]] std::size_t in_full() const { return in_full_; }

@@ -9,8 +9,7 @@
 namespace gpudiag::idle_latency {
 
 enum class Phase : std::uint8_t { allocate, upload, kernel, download, free };
-inline constexpr auto phase_names =
-    std::to_array<std::string_view>({"allocate", "upload", "kernel", "download", "free"});
+inline constexpr auto phase_names = name_list("allocate", "upload", "kernel", "download", "free");
 constexpr Names names_of(Phase /*tag*/) { return phase_names; }
 
 /// How long each phase of a cycle took, as the host saw it.

@@ -9,7 +9,7 @@
 namespace gpudiag::knn {
 
 enum class Impl : std::uint8_t { tuned, insertion };
-inline constexpr auto impl_names = std::to_array<std::string_view>({"tuned", "insertion"});
+inline constexpr auto impl_names = name_list("tuned", "insertion");
 constexpr Names names_of(Impl /*tag*/) { return impl_names; }
 
 /// Points on the host, one after another. A device takes them in fp32.

@@ -123,12 +123,12 @@ public:
 
 private:
     void verify(cublasStatus_t status, std::string_view call,
-                std::source_location where = std::source_location::current()) const {
+                SourcePlace where = SourcePlace::current()) const {
         if (status != CUBLAS_STATUS_SUCCESS) {
             Problem problem = meaning_of(status, call);
-            problem.evidence = fmt::format("{} returned {} at {}.", call,
-                                           GPUDIAG_FUNCTION(library_, cublasGetStatusName)(status),
-                                           place_of(where));
+            problem.evidence =
+                fmt::format("{} returned {} at {}.", call,
+                            GPUDIAG_FUNCTION(library_, cublasGetStatusName)(status), where.text());
             throw Error(std::move(problem));
         }
     }

@@ -121,15 +121,18 @@ __global__ void __launch_bounds__(threads, blocks_per_sm) sweep(const SweepLaunc
 
 using Kernel = void (*)(SweepLaunch);
 
+/// A function, since nvcc 12.0 crashes on a variable template that holds kernels.
 template <PatternKind Kind>
-constexpr std::array<Kernel, 3> by_action{sweep<Kind, Action::write>, sweep<Kind, Action::check>,
-                                          sweep<Kind, Action::check_and_invert>};
+std::array<Kernel, 3> by_action() {
+    return {sweep<Kind, Action::write>, sweep<Kind, Action::check>,
+            sweep<Kind, Action::check_and_invert>};
+}
 
 }  // namespace
 
 void launch_sweep(Stream stream, const SweepLaunch& part, std::size_t sms) {
-    const std::array by_kind{by_action<PatternKind::address>, by_action<PatternKind::walking>,
-                             by_action<PatternKind::constant>, by_action<PatternKind::random>};
+    const std::array by_kind{by_action<PatternKind::address>(), by_action<PatternKind::walking>(),
+                             by_action<PatternKind::constant>(), by_action<PatternKind::random>()};
     const Kernel kernel = by_kind.at(static_cast<std::size_t>(part.sweep.pattern.kind))
                               .at(static_cast<std::size_t>(part.sweep.action));
     launch({"the sweep", stream, {sms * blocks_per_sm, threads}}, kernel, part);

@@ -21,9 +21,9 @@ enum class Mistake : std::uint8_t {
     non_finite,
     race
 };
-inline constexpr auto mistake_names = std::to_array<std::string_view>(
-    {"none", "launch-rejected", "tail-unwritten", "short-copy", "out-of-bounds", "unset-memory",
-     "never-downloaded", "non-finite", "race"});
+inline constexpr auto mistake_names =
+    name_list("none", "launch-rejected", "tail-unwritten", "short-copy", "out-of-bounds",
+              "unset-memory", "never-downloaded", "non-finite", "race");
 constexpr Names names_of(Mistake /*tag*/) { return mistake_names; }
 
 /// The first argument of such a process, before the mistake and the GPU's index. It is no part of

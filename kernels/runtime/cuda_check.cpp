@@ -64,6 +64,15 @@ Problem meaning_of(cudaError_t status) {
             return problem(Cause::device_busy, "the GPU is taken",
                            "It is in an exclusive or prohibited compute mode, and is not free.",
                            "see in nvidia-smi who is using it, and try again later");
+        case cudaErrorMpsConnectionFailed:
+        case cudaErrorMpsRpcFailure:
+        case cudaErrorMpsServerNotReady:
+        case cudaErrorMpsMaxClientsReached:
+        case cudaErrorMpsMaxConnectionsReached:
+            return problem(Cause::device_busy, "the MPS server did not take this process",
+                           "The GPU is shared through MPS, whose server is busy, is another "
+                           "user's, or is starting again. That says nothing about the card.",
+                           "try again later, or read server.log in $CUDA_MPS_LOG_DIRECTORY");
         case cudaErrorNoKernelImageForDevice:
         case cudaErrorUnsupportedPtxVersion:
             return problem(Cause::no_kernel_image, "this build has no code for this GPU",
@@ -94,26 +103,27 @@ Problem meaning_of(cudaError_t status) {
 }
 
 [[noreturn]] void fail(Problem problem, cudaError_t status, std::string_view call,
-                       const std::source_location& where) {
+                       const SourcePlace& where) {
     static_cast<void>(cudaGetLastError());  // Or the next launch would be blamed for it too.
+    problem.code = status;
     problem.sticky = is_sticky(status);
     // With no driver the status's name, "insufficient driver", would only mislead.
     if (problem.cause != Cause::no_driver) {
         problem.status = fmt::format("{} returned {} ({}) at {}.", call, cudaGetErrorName(status),
-                                     static_cast<int>(status), place_of(where));
+                                     static_cast<int>(status), where.text());
     }
     throw Error(std::move(problem));
 }
 
 }  // namespace
 
-void check(cudaError_t status, std::string_view call, std::source_location where) {
+void check(cudaError_t status, std::string_view call, SourcePlace where) {
     if (status != cudaSuccess) {
         fail(meaning_of(status), status, call, where);
     }
 }
 
-void check_launch(std::string_view kernel, LaunchShape shape, std::source_location where) {
+void check_launch(std::string_view kernel, LaunchShape shape, SourcePlace where) {
     const cudaError_t status = cudaGetLastError();
     if (status == cudaSuccess) {
         return;

@@ -39,6 +39,9 @@ Device::Device(const Backend& opened, StageReporter& stages, DeviceServices serv
 SharedLibrary Device::library(Library which) {
     const auto pending = services_.libraries->fetch(which);
     stages_->in_driver("loading " + std::string(name_of(which)), [&] { pending.get(); });
+    if (services_.libraries->older_than_card()) {
+        stages_->allow_for_compiling();
+    }
     return pending.get();
 }
 

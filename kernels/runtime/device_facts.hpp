@@ -11,7 +11,7 @@ namespace gpudiag {
 
 /// Where the values that a result judges came from.
 enum class DeviceKind : std::uint8_t { cuda, cpu, file };
-inline constexpr auto device_kind_names = std::to_array<std::string_view>({"cuda", "cpu", "file"});
+inline constexpr auto device_kind_names = name_list("cuda", "cpu", "file");
 constexpr Names names_of(DeviceKind /*tag*/) { return device_kind_names; }
 
 /// What records and tables call the CPU back end. Scripts match it.
@@ -44,8 +44,8 @@ struct LaunchShape {
 
 /// Who may use a GPU. CUDA and NVML both number the modes like this.
 enum class ComputeMode : std::uint8_t { shared, one_thread, prohibited, one_process };
-inline constexpr auto compute_mode_names = std::to_array<std::string_view>(
-    {"default", "exclusive thread", "prohibited", "exclusive process"});
+inline constexpr auto compute_mode_names =
+    name_list("default", "exclusive thread", "prohibited", "exclusive process");
 constexpr Names names_of(ComputeMode /*tag*/) { return compute_mode_names; }
 
 struct DeviceFacts {

@@ -16,11 +16,10 @@ enum class FaultKind : std::uint8_t {
     reduced_precision, faulty_sm, intermittent, hang, crash, idle_slowdown, faulty_memory,
     corrupt_transfer,
 };
-inline constexpr auto fault_names = std::to_array<std::string_view>({
+inline constexpr auto fault_names = name_list(
     "bit-flip", "nan", "not-run", "tail-unwritten", "short-copy", "out-of-bounds", "launch-rejected",
     "reduced-precision", "faulty-sm", "intermittent", "hang", "crash", "idle-slowdown",
-    "faulty-memory", "corrupt-transfer",
-});
+    "faulty-memory", "corrupt-transfer");
 // clang-format on
 constexpr Names names_of(FaultKind /*tag*/) { return fault_names; }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <source_location>
 #include <string_view>
 
 #include "kernels/runtime/backend.hpp"
@@ -14,7 +13,7 @@ struct Launch {
     Stream stream;
     LaunchShape shape;
     std::size_t shared_bytes = 0;
-    std::source_location where = std::source_location::current();
+    SourcePlace where = SourcePlace::current();
 };
 
 /// The only `<<<…>>>` of the checks, so that none of their launches goes unchecked.

@@ -75,13 +75,30 @@ std::vector<fs::path> folders_to_search(const std::string& from_user) {
 }
 
 /// Both libraries have `status get(libraryPropertyType, int*)`, where 0 is major and 1 minor.
-std::string version_of(Library library, const SharedLibrary& loaded) {
+int version_of(Library library, const SharedLibrary& loaded) {
     const auto get = loaded.get<int(int, int*)>(library == Library::cublas ? "cublasGetProperty"
                                                                            : "cusolverGetProperty");
     int major = 0;
     int minor = 0;
-    return get(0, &major) == 0 && get(1, &minor) == 0 ? fmt::format("{}.{}", major, minor)
-                                                      : "unknown";
+    return get(0, &major) == 0 && get(1, &minor) == 0 ? (1000 * major) + (10 * minor) : 0;
+}
+
+/// A library takes whichever of its companions the process has loaded, or else the first on
+/// LD_LIBRARY_PATH. So those that were installed with it are loaded first.
+void load_companions(Library library, const fs::path& file, int cuda_major) {
+    std::vector<std::string> names{fmt::format("libcublasLt.so.{}", cuda_major)};
+    if (library == Library::cusolver) {
+        names.push_back(soname(Library::cublas, cuda_major));
+    }
+    for (const std::string& name : names) {
+        // CUDA 12's wheels have a folder each.
+        for (const fs::path& folder :
+             {file.parent_path(), file.parent_path() / "../../cublas/lib"}) {
+            if (std::string ignored; !SharedLibrary::find_loaded(name)) {
+                SharedLibrary::open_bound(folder / name, ignored);
+            }
+        }
+    }
 }
 
 }  // namespace
@@ -111,23 +128,81 @@ std::vector<std::string> cupti_candidates(const std::string& folder) {
     return files;
 }
 
+int first_cuda_for(int compute_capability) {
+    // Machine code runs on the later cards of its own generation too.
+    switch (compute_capability / 10) {
+        case 10:
+        case 12: return 12080;
+        case 11: return 13000;
+        default: return compute_capability < 100 ? 12000 : INT32_MAX;
+    }
+}
+
 std::shared_future<SharedLibrary> Libraries::fetch(Library library) {
     const std::scoped_lock lock(mutex_);
     auto& pending = loads_[library];
     if (!pending.valid()) {
-        pending = std::async(std::launch::async, [this, library] { return load(library); });
+        pending =
+            std::async(std::launch::async, [this, library, cusolver = loads_[Library::cusolver]] {
+                return load(library, cusolver);
+            });
     }
     return pending;
 }
 
-SharedLibrary Libraries::load(Library library) const {
-    for (const std::string& file : library_candidates(library, gpu_, folder_)) {
-        if (auto loaded = SharedLibrary::open(file)) {
-            const std::string key = library == Library::cublas ? "cublas" : "cusolver";
-            progress_->learned(
-                {{key, version_of(library, *loaded)}, {"lib" + key, loaded->file()}});
-            return *std::move(loaded);
+std::optional<SharedLibrary> Libraries::loaded_cublas() const {
+    for (const int major : usable_cuda_majors(gpu_)) {
+        if (auto loaded = SharedLibrary::find_loaded(soname(Library::cublas, major))) {
+            return loaded;
         }
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> Libraries::older_than_card() const {
+    const std::optional<SharedLibrary> cublas = loaded_cublas();
+    const int version = cublas ? version_of(Library::cublas, *cublas) : 0;
+    return version != 0 && version < first_cuda_for(gpu_.compute_capability)
+               ? std::optional(cuda_version_text(version))
+               : std::nullopt;
+}
+
+SharedLibrary Libraries::load(Library library,
+                              const std::shared_future<SharedLibrary>& cusolver) const {
+    std::optional<SharedLibrary> loaded;
+    if (cusolver.valid()) {
+        cusolver.wait();
+        loaded = loaded_cublas();
+    }
+    std::string damage;
+    for (const fs::path file :
+         loaded ? std::vector<std::string>() : library_candidates(library, gpu_, folder_)) {
+        if (std::error_code error; file.has_parent_path() && fs::exists(file, error)) {
+            load_companions(library, file, file.filename() == soname(library, 13) ? 13 : 12);
+        }
+        std::string complaint;
+        if (loaded = SharedLibrary::open_bound(file, complaint); loaded) {
+            break;
+        }
+        const bool is_absent = complaint.starts_with(file.string() + ": cannot open");
+        damage = damage.empty() && !is_absent ? complaint : damage;
+    }
+    if (loaded) {
+        const std::string key = library == Library::cublas ? "cublas" : "cusolver";
+        const int version = version_of(library, *loaded);
+        progress_->learned({{key, version != 0 ? cuda_version_text(version) : "unknown"},
+                            {"lib" + key, loaded->file()}});
+        return *std::move(loaded);
+    }
+    if (!damage.empty()) {
+        const std::optional<SharedLibrary> cublas = loaded_cublas();
+        throw Error(
+            {.cause = Cause::library_missing,
+             .summary = fmt::format("{} does not fit the libraries beside it", name_of(library)),
+             .evidence = fmt::format("It was found, and could not be loaded: {}.{}", damage,
+                                     cublas ? " The cuBLAS in use is " + cublas->file() + "." : ""),
+             .advice = "install cuBLAS and cuSOLVER from one release of CUDA, take any others out "
+                       "of LD_LIBRARY_PATH, or name one folder with --cuda-libs"});
     }
     throw Error({.cause = Cause::library_missing,
                  .summary = fmt::format("{} was not found", name_of(library)),

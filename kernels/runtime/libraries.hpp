@@ -14,7 +14,7 @@
 namespace gpudiag {
 
 enum class Library : std::uint8_t { cublas, cusolver };
-inline constexpr auto library_names = std::to_array<std::string_view>({"cuBLAS", "cuSOLVER"});
+inline constexpr auto library_names = name_list("cuBLAS", "cuSOLVER");
 constexpr Names names_of(Library /*tag*/) { return library_names; }
 
 /// The files to try for a library, best first. A `folder` from the user is the only place tried.
@@ -23,6 +23,9 @@ std::vector<std::string> library_candidates(Library library, const DeviceFacts& 
 
 /// The same for CUPTI, of every version. The agent of `run` knows the driver, and chooses.
 std::vector<std::string> cupti_candidates(const std::string& folder);
+
+/// The first version of CUDA whose libraries have machine code for such a card: 12080 for 12.8.
+int first_cuda_for(int compute_capability);
 
 /// NVIDIA's maths libraries for one GPU, each loaded when it is first wanted.
 class Libraries {
@@ -33,8 +36,15 @@ public:
     /// Starts to load it in the background. `get()` on the result throws `Error` if it is missing.
     std::shared_future<SharedLibrary> fetch(Library library);
 
+    /// The version of the cuBLAS that is loaded, if that has no machine code for this card. It then
+    /// compiles each kernel at its first use, and so does its cuSOLVER.
+    [[nodiscard]] std::optional<std::string> older_than_card() const;
+
 private:
-    [[nodiscard]] SharedLibrary load(Library library) const;
+    /// `cusolver` is its loading, if that has begun.
+    [[nodiscard]] SharedLibrary load(Library library,
+                                     const std::shared_future<SharedLibrary>& cusolver) const;
+    [[nodiscard]] std::optional<SharedLibrary> loaded_cublas() const;
 
     DeviceFacts gpu_;
     std::string folder_;

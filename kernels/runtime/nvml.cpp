@@ -4,6 +4,8 @@
 #include <nvml.h>
 
 #include <array>
+#include <chrono>
+#include <span>
 #include <utility>
 
 #include "lib/platform/shared_library.hpp"
@@ -61,7 +63,7 @@ std::set<ThrottleReason> throttle_reasons_in(std::uint64_t reasons) {
         {nvmlClocksThrottleReasonGpuIdle, ThrottleReason::idle},
         {nvmlClocksThrottleReasonApplicationsClocksSetting, ThrottleReason::setting},
         {nvmlClocksThrottleReasonSwPowerCap, ThrottleReason::power_limit},
-        {nvmlClocksThrottleReasonSwThermalSlowdown, ThrottleReason::heat},
+        {nvmlClocksThrottleReasonSwThermalSlowdown, ThrottleReason::temperature_target},
         {nvmlClocksThrottleReasonHwThermalSlowdown, ThrottleReason::heat},
         {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, ThrottleReason::power_supply},
         {nvmlClocksThrottleReasonHwSlowdown, ThrottleReason::hardware},
@@ -101,7 +103,8 @@ public:
                 GPUDIAG_ASK(unsigned, nvmlDeviceGetMaxClockInfo, NVML_CLOCK_MEM),
             .power_limit_watts = watts(GPUDIAG_ASK(unsigned, nvmlDeviceGetEnforcedPowerLimit)),
             .best_link = link_of(GPUDIAG_ASK(unsigned, nvmlDeviceGetMaxPcieLinkGeneration),
-                                 GPUDIAG_ASK(unsigned, nvmlDeviceGetMaxPcieLinkWidth))};
+                                 GPUDIAG_ASK(unsigned, nvmlDeviceGetMaxPcieLinkWidth)),
+            .vbios = GPUDIAG_ASK_TEXT(nvmlDeviceGetVbiosVersion, gpu_)};
         int major = 0;
         if (const auto minor = GPUDIAG_ASK(int, nvmlDeviceGetCudaComputeCapability, &major)) {
             card.compute_capability = (10 * major) + *minor;
@@ -162,13 +165,50 @@ public:
                        GPUDIAG_ASK(unsigned, nvmlDeviceGetCurrPcieLinkWidth));
     }
 
-    [[nodiscard]] std::optional<unsigned> compute_processes() const override {
-        std::array<nvmlProcessInfo_t, 256> processes{};
-        auto count = static_cast<unsigned>(processes.size());
-        return GPUDIAG_NVML(nvml_, nvmlDeviceGetComputeRunningProcesses_v3, instance_, &count,
-                            processes.data())
-                   ? std::optional(count)
-                   : std::nullopt;
+    [[nodiscard]] std::optional<std::string> name() const override {
+        return GPUDIAG_ASK_TEXT(nvmlDeviceGetName, gpu_);
+    }
+
+    [[nodiscard]] std::optional<unsigned> mig_instances() const override {
+        if (unsigned mode = 0;
+            !GPUDIAG_ASK(unsigned, nvmlDeviceGetMigMode, &mode) || mode != NVML_DEVICE_MIG_ENABLE) {
+            return std::nullopt;
+        }
+        const unsigned places = GPUDIAG_ASK(unsigned, nvmlDeviceGetMaxMigDeviceCount).value_or(0);
+        unsigned count = 0;
+        for (unsigned place = 0; place < places; ++place) {
+            count += GPUDIAG_ASK(nvmlDevice_t, nvmlDeviceGetMigDeviceHandleByIndex, place) ? 1 : 0;
+        }
+        return count;
+    }
+
+    [[nodiscard]] std::optional<unsigned> load() const override {
+        const auto rates = GPUDIAG_ASK(nvmlUtilization_t, nvmlDeviceGetUtilizationRates);
+        return rates ? std::optional(rates->gpu) : std::nullopt;
+    }
+
+    [[nodiscard]] std::map<unsigned, std::optional<unsigned>> process_loads() const override {
+        const auto samples = recent_samples();
+        std::map<unsigned, std::optional<unsigned>> loads;
+        for (const char* function : {"nvmlDeviceGetComputeRunningProcesses_v3",
+                                     "nvmlDeviceGetGraphicsRunningProcesses_v3"}) {
+            std::vector<nvmlProcessInfo_t> processes(most_processes);
+            unsigned count = most_processes;
+            if (succeeds(nvml_.find<decltype(nvmlDeviceGetComputeRunningProcesses_v3)>(function),
+                         instance_, &count, processes.data())) {
+                for (const nvmlProcessInfo_t& process : std::span(processes).first(count)) {
+                    loads[process.pid] = samples ? std::optional(0U) : std::nullopt;
+                }
+            }
+        }
+        // A process that has just ended still has its samples.
+        for (const auto& sample :
+             samples ? std::span(*samples) : std::span<const Samples::value_type>()) {
+            if (const auto running = loads.find(sample.pid); running != loads.end()) {
+                running->second = std::max(running->second.value_or(0), sample.smUtil);
+            }
+        }
+        return loads;
     }
 
     std::vector<std::uint64_t> take_xids() override {
@@ -189,11 +229,31 @@ public:
     }
 
 private:
+    using Samples = std::vector<nvmlProcessUtilizationSample_t>;
+    static constexpr unsigned most_processes = 1024;
+
+    /// Only of the processes that did some work.
+    [[nodiscard]] std::optional<Samples> recent_samples() const {
+        using namespace std::chrono;
+        const auto since = duration_cast<microseconds>(system_clock::now().time_since_epoch() - 2s);
+        auto* const get = nvml_.find<decltype(nvmlDeviceGetProcessUtilization)>(
+            "nvmlDeviceGetProcessUtilization");
+        Samples samples(most_processes);
+        unsigned count = most_processes;
+        const nvmlReturn_t status = get != nullptr
+                                        ? get(gpu_, samples.data(), &count, since.count())
+                                        : NVML_ERROR_NOT_SUPPORTED;
+        if (status != NVML_SUCCESS) {
+            return status == NVML_ERROR_NOT_FOUND ? std::optional(Samples()) : std::nullopt;
+        }
+        return Samples(samples.begin(), samples.begin() + std::min(count, most_processes));
+    }
+
     [[nodiscard]] DeviceId id() const {
         const auto pci = GPUDIAG_ASK(nvmlPciInfo_t, nvmlDeviceGetPciInfo_v3);
         return {
             .index = GPUDIAG_ASK(unsigned, nvmlDeviceGetIndex),
-            .name = GPUDIAG_ASK_TEXT(nvmlDeviceGetName, gpu_).value_or(""),
+            .name = name().value_or(""),
             .uuid = GPUDIAG_ASK_TEXT(nvmlDeviceGetUUID, gpu_).value_or(""),
             .pci = pci ? fmt::format("{:04x}:{:02x}:{:02x}.0", pci->domain, pci->bus, pci->device)
                        : ""};

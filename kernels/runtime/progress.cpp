@@ -9,6 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Seconds compiling_deadline = 30min;
+
 /// Room for a card that sleeps, is throttled to a tenth, or gives most of its time to a desktop.
 Seconds device_deadline(Seconds expected, Seconds queueing) {
     return 10s + 50 * expected + 10 * queueing;
@@ -26,17 +28,19 @@ void StageReporter::in_driver(const std::string& name, const std::function<void(
             .kind = StageKind::driver,
             .name = name,
             .task = task_,
-            .deadline = std::max(driver_deadline, timeout_.value_or(0s))},
+            .deadline = std::max(*may_compile_ ? compiling_deadline : driver_deadline,
+                                 timeout_.value_or(0s))},
            work);
 }
 
 void StageReporter::on_device(const std::string& name, Seconds expected,
                               const std::function<void()>& work) {
     during({.thread = thread_,
-            .kind = StageKind::device,
+            .kind = *may_compile_ ? StageKind::driver : StageKind::device,
             .name = name,
             .task = task_,
-            .deadline = timeout_.value_or(device_deadline(expected, queueing_))},
+            .deadline = timeout_.value_or(*may_compile_ ? compiling_deadline
+                                                        : device_deadline(expected, queueing_))},
            work);
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -18,8 +20,7 @@ enum class StageKind : std::uint8_t {
     driver,  ///< Start-up, loading or compiling. A missed deadline is an error, not a hang.
     device,  ///< Work on the device. A missed deadline is a hang.
 };
-inline constexpr auto stage_kind_names =
-    std::to_array<std::string_view>({"host", "driver", "device"});
+inline constexpr auto stage_kind_names = name_list("host", "driver", "device");
 constexpr Names names_of(StageKind /*tag*/) { return stage_kind_names; }
 
 /// Long enough for a cold driver on a node of many GPUs, or a library read over the network.
@@ -56,12 +57,17 @@ public:
     /// For one of several threads, any of whose calls may have to wait `queueing` for the others.
     [[nodiscard]] StageReporter for_thread(int thread, Seconds queueing = {}) const {
         StageReporter stages(*progress_, thread, timeout_);
+        stages.may_compile_ = may_compile_;
         stages.queueing_ = queueing;
         return stages;
     }
     [[nodiscard]] std::optional<Seconds> timeout() const { return timeout_; }
     [[nodiscard]] const std::string& host_stage() const { return host_stage_; }
     void set_task(std::string task) { task_ = std::move(task); }
+
+    /// From now on any call of any of the job's threads may have to wait for a library to compile
+    /// its kernels, which takes minutes, so a missed deadline is no hang.
+    void allow_for_compiling() { *may_compile_ = true; }
 
     /// The stage that the thread is in whenever it is in no other.
     void on_host(std::string name);
@@ -78,6 +84,7 @@ private:
     int thread_;
     std::optional<Seconds> timeout_;
     Seconds queueing_{};
+    std::shared_ptr<std::atomic<bool>> may_compile_ = std::make_shared<std::atomic<bool>>(false);
     std::string task_;
     std::string host_stage_ = "working on the CPU";
 };

@@ -29,4 +29,12 @@ std::vector<std::unique_ptr<Telemetry>> open_all_telemetry() {
     }
 }
 
+std::size_t count_gpus_with_mig() {
+    std::size_t count = 0;
+    for (const auto& card : open_all_telemetry()) {
+        count += card->mig_instances().value_or(1);
+    }
+    return count;
+}
+
 }  // namespace gpudiag

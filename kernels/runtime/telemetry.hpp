@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -19,13 +20,14 @@ enum class ThrottleReason : std::uint8_t {
     idle,
     setting,
     power_limit,
+    temperature_target,  ///< The driver eases off, which a laptop does whenever it works.
     heat,
     power_supply,
     hardware
 };
 inline constexpr auto throttle_reason_names =
-    std::to_array<std::string_view>({"being idle", "a clock setting", "the power limit", "heat",
-                                     "the power supply's brake signal", "a hardware slowdown"});
+    name_list("being idle", "a clock setting", "the power limit", "its temperature target", "heat",
+              "the power supply's brake signal", "a hardware slowdown");
 constexpr Names names_of(ThrottleReason /*tag*/) { return throttle_reason_names; }
 
 struct PowerState {
@@ -77,6 +79,7 @@ struct CardFacts {
     std::optional<unsigned> best_memory_clock_mhz;
     std::optional<double> power_limit_watts;
     std::optional<PcieLink> best_link;
+    std::optional<std::string> vbios;
 };
 
 /// What NVML knows about one GPU. What it cannot tell is empty, never zero; this base class, which
@@ -94,14 +97,28 @@ public:
     [[nodiscard]] virtual ErrorCounts error_counts() const { return {}; }
     [[nodiscard]] virtual std::optional<PcieLink> link() const { return {}; }
 
-    /// The processes with a compute context on the GPU, this one included.
-    [[nodiscard]] virtual std::optional<unsigned> compute_processes() const { return {}; }
+    [[nodiscard]] virtual std::optional<std::string> name() const { return {}; }
+
+    /// How many MIG instances the card is divided into; nothing if MIG is off.
+    [[nodiscard]] virtual std::optional<unsigned> mig_instances() const { return {}; }
+
+    /// The percentage of the last moment, up to a second, in which the GPU computed or drew.
+    [[nodiscard]] virtual std::optional<unsigned> load() const { return {}; }
+
+    /// The same for each process that has the GPU open, by its number on the host. In a container
+    /// that is not the number that the process knows itself by.
+    [[nodiscard]] virtual std::map<unsigned, std::optional<unsigned>> process_loads() const {
+        return {};
+    }
 
     /// The driver's error reports since the last call, by number. The first call starts listening.
     virtual std::vector<std::uint64_t> take_xids() { return {}; }
 };
 
 std::unique_ptr<Telemetry> open_telemetry(const DeviceId& device);
+
+/// Each MIG instance counts as one. Before driver 570, CUDA shows a process only one of them.
+std::size_t count_gpus_with_mig();
 
 /// Every GPU that nvidia-smi would list. This may work where CUDA does not.
 std::vector<std::unique_ptr<Telemetry>> open_all_telemetry();

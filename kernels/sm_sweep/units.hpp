@@ -17,11 +17,10 @@ enum class Unit : std::uint8_t {
     tensor_fp16, tensor_bf16, tensor_tf32, tensor_fp64, tensor_int8, tensor_fp8,
     shared_memory, registers, shuffles, atomics,
 };
-inline constexpr auto unit_names = std::to_array<std::string_view>({
+inline constexpr auto unit_names = name_list(
     "fp32", "fp64", "fp16", "integer", "div-sqrt", "approximate",
     "tensor-fp16", "tensor-bf16", "tensor-tf32", "tensor-fp64", "tensor-int8", "tensor-fp8",
-    "shared-memory", "registers", "shuffles", "atomics",
-});
+    "shared-memory", "registers", "shuffles", "atomics");
 // clang-format on
 constexpr Names names_of(Unit /*tag*/) { return unit_names; }
 

@@ -29,11 +29,11 @@ Problem meaning_of(cusolverStatus_t status, std::string_view call) {
 }
 
 void verify(cusolverStatus_t status, std::string_view call,
-            std::source_location where = std::source_location::current()) {
+            SourcePlace where = SourcePlace::current()) {
     if (status != CUSOLVER_STATUS_SUCCESS) {
         Problem problem = meaning_of(status, call);
         problem.evidence = fmt::format("{} returned status {} at {}.", call,
-                                       static_cast<int>(status), place_of(where));
+                                       static_cast<int>(status), where.text());
         throw Error(std::move(problem));
     }
 }
@@ -46,7 +46,7 @@ void verify(cusolverStatus_t status, std::string_view call,
 #define GPUDIAG_TYPED(routine, ...)                                             \
     call_typed<decltype(cusolverDnS##routine), decltype(cusolverDnD##routine),  \
                decltype(cusolverDnC##routine), decltype(cusolverDnZ##routine)>( \
-        #routine, std::source_location::current(), __VA_ARGS__)
+        #routine, SourcePlace::current(), __VA_ARGS__)
 
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cusolverStatus_t (*)(Handle)>;
@@ -114,7 +114,7 @@ private:
     }
 
     template <class... Functions, class... Arguments>
-    void call_typed(std::string_view routine, std::source_location where, Arguments... arguments) {
+    void call_typed(std::string_view routine, SourcePlace where, Arguments... arguments) {
         using Function = std::tuple_element_t<type_number, std::tuple<Functions*...>>;
         const std::string function = full_name(routine);
         verify(library_.template get<std::remove_pointer_t<Function>>(function.c_str())(

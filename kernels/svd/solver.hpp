@@ -10,7 +10,7 @@
 namespace gpudiag::svd {
 
 enum class Algo : std::uint8_t { gesvdj, gesvd, gesvda };
-inline constexpr auto algo_names = std::to_array<std::string_view>({"gesvdj", "gesvd", "gesvda"});
+inline constexpr auto algo_names = name_list("gesvdj", "gesvd", "gesvda");
 constexpr Names names_of(Algo /*tag*/) { return algo_names; }
 
 /// An economy SVD, seen from its long side: the tall A = long factor · S · short factorᴴ.

@@ -17,7 +17,8 @@ enum class Cause : std::uint8_t {
     rounding, reduced_precision, flush_to_zero, cancellation, non_finite, too_few_digits, overflow,
     nondeterministic, inconclusive,
     bit_flip, faulty_sm, faulty_memory, corrupt_transfer, intermittent, ecc_errors, xid,
-    pcie_replays, throttled, idle_slowdown, slower_than_peers, sms_not_reached,
+    pcie_replays, throttled, idle_slowdown, slower_than_peers, sms_not_reached, narrow_link,
+    differs_from_peers, slower_than_before, changed_bits,
     unknown,
 };
 // clang-format on

@@ -18,10 +18,9 @@ enum class Dtype : std::uint8_t {
     fp32, fp64, tf32, fp16, bf16, fp8, int8, int32, int64,
     fp8_e5m2, int16, uint8, uint16, uint32, uint64, boolean,  // Only files have these.
 };
-inline constexpr auto dtype_names = std::to_array<std::string_view>({
+inline constexpr auto dtype_names = name_list(
     "fp32", "fp64", "tf32", "fp16", "bf16", "fp8", "int8", "int32", "int64",
-    "fp8-e5m2", "int16", "uint8", "uint16", "uint32", "uint64", "bool",
-});
+    "fp8-e5m2", "int16", "uint8", "uint16", "uint32", "uint64", "bool");
 // clang-format on
 constexpr Names names_of(Dtype /*tag*/) { return dtype_names; }
 
@@ -60,7 +59,7 @@ struct NumberFormat {
 
 /// fp8 is E4M3, which spends its top exponent on numbers and has no infinity. The table is outside
 /// `format_of`, where it would be built again on every call.
-inline constexpr auto number_formats = std::to_array<NumberFormat>({
+inline constexpr std::array<NumberFormat, dtype_names.size()> number_formats{{
     {4, 8, 23, std::numeric_limits<float>::max()},
     {8, 11, 52, std::numeric_limits<double>::max()},
     {4, 8, 10, 0x1.ffcp127},
@@ -77,7 +76,7 @@ inline constexpr auto number_formats = std::to_array<NumberFormat>({
     {4, 0, 0, 4294967295, true},
     {8, 0, 0, 0x1.fffffffffffffp63, true},
     {1, 0, 0, 1, true},
-});
+}};
 
 constexpr NumberFormat format_of(Dtype type) {
     return number_formats.at(static_cast<std::size_t>(type));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <source_location>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -16,6 +15,7 @@ struct Problem {
     std::string evidence;  ///< What was seen, and what it means.
     std::string advice;    ///< Empty for the advice that the table of causes has.
     std::string status;    ///< A sentence on the call that failed, for those who know CUDA.
+    int code = 0;          ///< The number of that call's CUDA error, if it had one.
     bool sticky = false;   ///< CUDA is unusable in this process from now on.
     std::string stage;     ///< Filled in by the stage that it interrupts.
 };
@@ -43,11 +43,5 @@ class UsageError : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
 };
-
-/// "cuda_backend.cpp:42": a place in the source, without the folders of the machine that built it.
-inline std::string place_of(const std::source_location& where) {
-    const std::string path = where.file_name();
-    return path.substr(path.rfind('/') + 1) + ":" + std::to_string(where.line());
-}
 
 }  // namespace gpudiag

@@ -1,11 +1,18 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <string_view>
 
 namespace gpudiag {
+
+/// nvcc before 12.8 cannot evaluate `std::to_array`, so headers that kernels see use this.
+template <class... Texts>
+constexpr std::array<std::string_view, sizeof...(Texts)> name_list(Texts... texts) {
+    return {texts...};
+}
 
 /// An enum whose values count up from 0 gets its public names from an overload of `names_of`
 /// beside it, which lists them in order.

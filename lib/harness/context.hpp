@@ -26,12 +26,6 @@ struct OpenDevice {
     Seconds driver_start{};
     Seconds context_start{};
 
-    /// How many other processes compute on the GPU, if that can be told.
-    [[nodiscard]] std::optional<unsigned> other_processes() const {
-        const auto all = telemetry->compute_processes();
-        return all > 0U ? std::optional(*all - 1) : std::nullopt;
-    }
-
     [[nodiscard]] MemoryBudget budget(HostShare host) const {
         return {.host = host,
                 .device_bytes = free_bytes,

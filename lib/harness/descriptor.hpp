@@ -19,7 +19,7 @@ class Context;
 /// The headings of --help.
 enum class Group : std::uint8_t { checks, hardware, reports, user_code, tools };
 inline constexpr auto group_names =
-    std::to_array<std::string_view>({"Checks", "Hardware", "Reports", "Your own code", "Tools"});
+    name_list("Checks", "Hardware", "Reports", "Your own code", "Tools");
 constexpr Names names_of(Group /*tag*/) { return group_names; }
 
 /// Where a case gets its values.

@@ -9,7 +9,7 @@
 #include "lib/base/text.hpp"
 #include "lib/harness/save_arrays.hpp"
 #include "lib/harness/user_files.hpp"
-#include "lib/monitor/installation.hpp"
+#include "lib/monitor/sharing.hpp"
 #include "lib/monitor/start_failure.hpp"
 
 namespace gpudiag {
@@ -37,7 +37,7 @@ DeviceId unopened_device(const std::string& selector) {
 }
 
 JobRunner::JobRunner(std::string selector, HostShare host, std::span<const Job> queue,
-                     Progress& progress)
+                     Progress& progress, std::function<OpenDevice()> open_instead)
     : selector_(std::move(selector)),
       progress_(&progress),
       id_(unopened_device(selector_)),
@@ -46,8 +46,9 @@ JobRunner::JobRunner(std::string selector, HostShare host, std::span<const Job> 
     for (const Job& job : queue) {
         libraries.insert(libraries.end(), job.what.libraries.begin(), job.what.libraries.end());
     }
-    opening_ = std::async(std::launch::async, [this, settings = queue.front().settings, libraries] {
-        return open(settings, libraries);
+    opening_ = std::async(std::launch::async, [this, settings = queue.front().settings, libraries,
+                                               made = std::move(open_instead)] {
+        return made ? made() : open(settings, libraries);
     });
 }
 
@@ -65,7 +66,7 @@ OpenDevice JobRunner::open(const Settings& settings, const std::vector<Library>&
     stages.in_driver("looking at the installation", [&] { installation = inspect_installation(); });
     progress_->learned(installation.facts());
     try {
-        return open_gpu_device(settings, libraries, stages);
+        return open_gpu_device(settings, libraries, installation, stages);
     } catch (const Error& error) {
         throw Error(built_with_cuda ? explain_start(error.problem(), installation)
                                     : error.problem());
@@ -74,7 +75,7 @@ OpenDevice JobRunner::open(const Settings& settings, const std::vector<Library>&
 
 OpenDevice JobRunner::open_gpu_device(const Settings& settings,
                                       const std::vector<Library>& libraries,
-                                      StageReporter& stages) {
+                                      const Installation& installation, StageReporter& stages) {
     OpenDevice device;
     Stopwatch stopwatch;
     DeviceFacts facts;
@@ -89,8 +90,11 @@ OpenDevice JobRunner::open_gpu_device(const Settings& settings,
 
     // Not earlier: loading holds the dynamic linker's lock, which the driver's start needs too.
     device.libraries = std::make_unique<Libraries>(facts, settings.cuda_libs, *progress_);
-    for (const Library library : libraries) {
-        device.libraries->fetch(library);
+    // cuSOLVER first, since it chooses the cuBLAS that goes with it.
+    for (const Library library : {Library::cusolver, Library::cublas}) {
+        if (std::ranges::count(libraries, library) > 0) {
+            device.libraries->fetch(library);
+        }
     }
     stages.in_driver("making a context", [&] {
         device.backend = open_gpu(facts);
@@ -100,10 +104,14 @@ OpenDevice JobRunner::open_gpu_device(const Settings& settings,
 
     stages.in_driver("starting NVML", [&] {
         device.telemetry = open_telemetry(id_);
-        device.health = std::make_unique<HealthMonitor>(*device.telemetry);
+        device.health =
+            std::make_unique<HealthMonitor>(*device.telemetry, installation.has_battery);
         id_.serial = device.telemetry->serial().value_or("");
         if (const auto driver = device.telemetry->driver_version()) {
             progress_->learned({{"driver", *driver}});
+        }
+        if (device.telemetry->mig_instances()) {
+            progress_->learned({{"gpus_with_mig", std::to_string(count_gpus_with_mig())}});
         }
     });
     return device;
@@ -118,9 +126,9 @@ const OpenDevice* JobRunner::device_if_open() const {
     }
 }
 
-std::optional<unsigned> JobRunner::other_processes() const {
+std::optional<unsigned> JobRunner::others_load() const {
     const OpenDevice* const device = device_if_open();
-    return device != nullptr ? device->other_processes() : std::nullopt;
+    return device != nullptr ? load_of_others(*device->telemetry) : std::nullopt;
 }
 
 void JobRunner::add_health(Result& result) const {
@@ -129,22 +137,31 @@ void JobRunner::add_health(Result& result) const {
     }
 }
 
+void JobRunner::require_gpu_to_itself(const Job& job, const OpenDevice& device) {
+    std::optional<unsigned> load;
+    StageReporter(*progress_, 0, job.settings.timeout).in_driver("asking NVML", [&] {
+        load = load_while_idle(*device.telemetry);
+    });
+    const DeviceFacts& facts = device.backend->facts();
+    std::string evidence;
+    if (load >= busy_load) {
+        evidence = fmt::format("They keep it {}% busy", *load);
+    } else if (!facts.shares_host_memory && device.free_bytes < facts.total_bytes / 20) {
+        evidence = fmt::format("They leave only {} of its memory free",
+                               bytes_text(static_cast<double>(device.free_bytes)));
+    } else {
+        return;
+    }
+    throw Error({.cause = Cause::device_busy,
+                 .summary = "others are using this GPU",
+                 .evidence = evidence + ", and this check needs it to itself.",
+                 .advice = "wait until the GPU is free"});
+}
+
 void JobRunner::adapt(Job& job) {
     const OpenDevice& device = opening_.get();
-    std::optional<unsigned> others;
     if (job.check->needs_idle_gpu) {
-        StageReporter(*progress_, 0, job.settings.timeout).in_driver("asking NVML", [&] {
-            others = other_processes();
-        });
-    }
-    if (others > 0U) {
-        throw Error(
-            {.cause = Cause::device_busy,
-             .summary = "others are using this GPU",
-             .evidence = fmt::format(
-                 "It is shared with other processes ({}), and this check needs it to itself.",
-                 *others),
-             .advice = "wait until the GPU is free"});
+        require_gpu_to_itself(job, device);
     }
     const Params fitting = shrunk_to_fit(*job.check, job.what.params, device.budget(worker_.host));
     job = resized(std::move(job), fitting);
@@ -230,7 +247,7 @@ Result JobRunner::run(Job job) {
         if (has_gpu()) {
             StageReporter(*progress_, 0, job.settings.timeout).in_driver("asking NVML", [&] {
                 if (result.has_finding(Cause::watchdog)) {
-                    attribute_slowness_to_sharing(result, other_processes());
+                    attribute_slowness_to_sharing(result, others_load());
                 }
                 add_health(result);
             });

@@ -7,6 +7,7 @@
 
 #include "lib/harness/context.hpp"
 #include "lib/harness/memory_fit.hpp"
+#include "lib/monitor/installation.hpp"
 
 namespace gpudiag {
 
@@ -22,8 +23,10 @@ DeviceId unopened_device(const std::string& selector);
 /// Runs jobs on one device, one after another. The device opens in the background, and stays open.
 class JobRunner {
 public:
-    /// `queue` is the jobs to come, whose libraries are loaded ahead of them.
-    JobRunner(std::string selector, HostShare host, std::span<const Job> queue, Progress& progress);
+    /// `queue` is the jobs to come, whose libraries are loaded ahead of them. Tests give
+    /// `open_instead`, to run jobs on a machine that they have made up.
+    JobRunner(std::string selector, HostShare host, std::span<const Job> queue, Progress& progress,
+              std::function<OpenDevice()> open_instead = {});
 
     /// Where interim results go.
     void publish_to(std::function<void(const Interim&)> listener) {
@@ -36,8 +39,8 @@ public:
     /// After a sticky CUDA error, only a new process can use the device.
     [[nodiscard]] bool context_lost() const { return context_lost_; }
 
-    /// How many other processes compute on the GPU, if that can be told. For any thread.
-    [[nodiscard]] std::optional<unsigned> other_processes() const;
+    /// How busy other programs keep the GPU, if that can be told. For any thread.
+    [[nodiscard]] std::optional<unsigned> others_load() const;
 
     /// Adds what the card has reported about itself since the last job, if it is open. For any
     /// thread.
@@ -46,8 +49,9 @@ public:
 private:
     OpenDevice open(const Settings& settings, const std::vector<Library>& libraries);
     OpenDevice open_gpu_device(const Settings& settings, const std::vector<Library>& libraries,
-                               StageReporter& stages);
+                               const Installation& installation, StageReporter& stages);
     [[nodiscard]] const OpenDevice* device_if_open() const;
+    void require_gpu_to_itself(const Job& job, const OpenDevice& device);
     void adapt(Job& job);
     const OpenDevice& admit(const Job& job);
     Result attempt(const Job& job);

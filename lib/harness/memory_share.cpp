@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "lib/base/text.hpp"
 
@@ -41,10 +40,11 @@ std::size_t memory_to_use(Context& context, std::size_t reserve) {
     Device& device = context.device();
     const DeviceFacts& facts = device.facts();
     const MemoryBudget budget = context.budget();
-    // Asked afresh, since the libraries of earlier jobs hold some.
+    // Asked afresh, since the libraries of earlier jobs hold some. Where the memory is the host's,
+    // CUDA leaves out the file cache, which the system would give up.
     const std::size_t on_device = device.free_bytes() / budget.host.workers_on_gpu;
-    const double free = std::min(static_cast<double>(on_device),
-                                 facts.shares_host_memory ? budget.usable_on_host() : HUGE_VAL);
+    const double free =
+        facts.shares_host_memory ? budget.usable_on_host() : static_cast<double>(on_device);
     const double most = std::max(0.0, free - static_cast<double>(reserve));
 
     const Params& params = context.params();

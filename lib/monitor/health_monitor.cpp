@@ -55,10 +55,18 @@ Finding slowdown_finding(const std::set<ThrottleReason>& slowdowns) {
                                     list_of(words_for(slowdowns)))};
 }
 
+bool is_laptops(const std::string& gpu) {
+    return std::ranges::any_of(
+        std::array{"Laptop", "Max-Q Design", "GeForce MX"},
+        [&](const char* word) { return gpu.find(word) != std::string::npos; });
+}
+
 }  // namespace
 
-HealthMonitor::HealthMonitor(Telemetry& telemetry)
-    : telemetry_(&telemetry), counts_(telemetry.error_counts()) {
+HealthMonitor::HealthMonitor(Telemetry& telemetry, bool has_battery)
+    : telemetry_(&telemetry),
+      is_laptop_(has_battery || is_laptops(telemetry.name().value_or(""))),
+      counts_(telemetry.error_counts()) {
     telemetry.take_xids();
 }
 
@@ -72,6 +80,7 @@ SensorReadings HealthMonitor::sample() {
         std::exchange(hardware_slowed_, throttle_reasons.contains(ThrottleReason::hardware));
     for (const ThrottleReason reason : throttle_reasons) {
         if (reason == ThrottleReason::heat || reason == ThrottleReason::power_supply ||
+            (reason == ThrottleReason::temperature_target && !is_laptop_) ||
             (reason == ThrottleReason::hardware && slowed_before)) {
             slowdowns_.insert(reason);
         }

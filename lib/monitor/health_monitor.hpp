@@ -13,7 +13,10 @@ namespace gpudiag {
 class HealthMonitor {
 public:
     /// `telemetry` must outlive it.
-    explicit HealthMonitor(Telemetry& telemetry);
+    explicit HealthMonitor(Telemetry& telemetry, bool has_battery = false);
+
+    /// By its battery, or by the name of its GPU.
+    [[nodiscard]] bool is_laptop() const { return is_laptop_; }
 
     /// Reads the card's state. Long work does so now and then, since a slowdown leaves no trace.
     SensorReadings sample();
@@ -24,6 +27,7 @@ public:
 private:
     std::mutex mutex_;
     Telemetry* telemetry_;
+    bool is_laptop_;
     ErrorCounts counts_;
     std::set<ThrottleReason> slowdowns_;
     bool hardware_slowed_ = false;

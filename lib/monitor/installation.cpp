@@ -96,14 +96,17 @@ Installation read_installation(const fs::path& root) {
     const bool in_wsl = kernel.find("icrosoft") != std::string::npos;
     const bool has_bus = !in_wsl && !is_there(root / "etc/nv_tegra_release");
     constexpr std::array container_marks{".dockerenv", "run/.containerenv", ".singularity.d",
-                                         "run/secrets/kubernetes.io", "run/systemd/container"};
+                                         "run/secrets/kubernetes.io"};
+    const auto is_marked = [&](const char* mark) { return is_there(root / mark); };
     return {.gpus_on_bus = has_bus ? gpus_on_bus(root) : std::nullopt,
             .module_version = module_version(root),
             .nodes = device_nodes(root),
-            .in_container = !in_wsl && std::ranges::any_of(
-                                           container_marks,
-                                           [&](const char* mark) { return is_there(root / mark); }),
-            .in_wsl = in_wsl};
+            // systemd takes WSL itself for a container.
+            .in_container = std::ranges::any_of(container_marks, is_marked) ||
+                            (!in_wsl && is_marked("run/systemd/container")),
+            .in_wsl = in_wsl,
+            .in_desktop_vm = kernel.ends_with("linuxkit"),
+            .has_battery = !matches_of(root, "sys/class/power_supply/BAT*").empty()};
 }
 
 Installation inspect_installation() {

@@ -22,6 +22,8 @@ struct Installation {
     DeviceNodes nodes = DeviceNodes::missing;
     bool in_container = false;
     bool in_wsl = false;
+    bool in_desktop_vm = false;  ///< Docker Desktop's own virtual machine, which has no GPU.
+    bool has_battery = false;
     std::string libcuda;  ///< The file that was loaded; empty if none could be.
     std::optional<std::string> visible_devices;
 

@@ -20,8 +20,32 @@ std::optional<Problem> stub(const Installation& seen) {
                    .advice = "take its folder out of LD_LIBRARY_PATH"};
 }
 
+/// cudaErrorUnknown
+constexpr int unknown_error = 999;
+
+std::optional<Problem> docker_desktop(const Installation& seen) {
+    if (seen.in_desktop_vm) {
+        return Problem{
+            .cause = Cause::no_driver,
+            .summary = "Docker Desktop's virtual machine has no GPU",
+            .evidence = "Docker Desktop gives containers a GPU only on Windows, through WSL 2.",
+            .advice =
+                "on Windows, turn on its WSL 2 engine; on Linux, use Docker Engine with the NVIDIA "
+                "Container Toolkit"};
+    }
+    if (seen.in_wsl && seen.in_container && seen.libcuda.empty()) {
+        return Problem{
+            .cause = Cause::no_driver,
+            .summary = "this container was started without GPUs",
+            .evidence = "Under WSL a container gets libcuda from Windows, and this one has none.",
+            .advice = "start it with --gpus all, and install no NVIDIA driver inside it"};
+    }
+    return std::nullopt;
+}
+
 std::optional<Problem> windows_driver(const Installation& seen) {
-    if (!seen.in_wsl || seen.libcuda.starts_with("/usr/lib/wsl/")) {
+    // A container has Windows's library mounted wherever its system keeps libraries.
+    if (!seen.in_wsl || seen.in_container || seen.libcuda.starts_with("/usr/lib/wsl/")) {
         return std::nullopt;
     }
     return Problem{.cause = Cause::no_driver,
@@ -160,6 +184,31 @@ std::optional<Problem> hidden(const Problem& problem, const Installation& seen) 
                    .advice = "unset CUDA_VISIBLE_DEVICES; under a scheduler, ask it for a GPU"};
 }
 
+std::optional<Problem> after_suspend(const Problem& problem, const Installation& seen) {
+    if (problem.code != unknown_error || seen.in_wsl) {
+        return std::nullopt;
+    }
+    return Problem{.cause = Cause::cuda_error,
+                   .summary = "the driver's module nvidia_uvm does not answer",
+                   .evidence =
+                       "That is what this error usually means at the start, above all after a "
+                       "suspend. It is no fault of the card.",
+                   .advice = std::string(seen.in_container ? "on the host, " : "") +
+                             "close the programs that use CUDA, and run sudo rmmod nvidia_uvm && "
+                             "sudo modprobe nvidia_uvm; or reboot"};
+}
+
+/// Under WSL the driver is Windows's, and installing Linux's over it breaks CUDA.
+Problem with_advice_for_wsl(Problem problem) {
+    if (problem.cause == Cause::driver_too_old || problem.cause == Cause::driver_mismatch ||
+        problem.code == unknown_error) {
+        problem.advice =
+            "update the NVIDIA driver on Windows, and then run wsl --shutdown there; never install "
+            "one inside Linux";
+    }
+    return problem;
+}
+
 }  // namespace
 
 Problem explain_start(const Problem& problem, const Installation& installation) {
@@ -167,13 +216,14 @@ Problem explain_start(const Problem& problem, const Installation& installation) 
     // From the bottom up: what is wrong with a lower layer shows in all above it.
     std::vector<std::optional<Problem>> reasons{stub(installation)};
     if (problem.cause == no_driver || problem.cause == no_device || problem.cause == cuda_error) {
-        reasons.insert(reasons.end(), {windows_driver(installation), hardware(installation),
-                                       access(installation)});
+        reasons.insert(reasons.end(), {docker_desktop(installation), windows_driver(installation),
+                                       hardware(installation), access(installation)});
     }
     if (problem.cause != device_busy && problem.cause != out_of_memory &&
         problem.cause != no_kernel_image) {
         reasons.insert(reasons.end(),
-                       {versions(problem, installation), hidden(problem, installation)});
+                       {versions(problem, installation), hidden(problem, installation),
+                        after_suspend(problem, installation)});
     }
     for (std::optional<Problem>& reason : reasons) {
         if (reason) {
@@ -182,7 +232,7 @@ Problem explain_start(const Problem& problem, const Installation& installation) 
             return *reason;
         }
     }
-    return problem;
+    return installation.in_wsl ? with_advice_for_wsl(problem) : problem;
 }
 
 }  // namespace gpudiag

@@ -22,6 +22,7 @@ public:
     WorkerProcess& operator=(const WorkerProcess&) = delete;
     ~WorkerProcess();
 
+    [[nodiscard]] int id() const { return pid_; }
     [[nodiscard]] Channel& channel() { return channel_; }
 
     /// Looks, without waiting, whether it has ended, or been stopped or continued.

@@ -10,6 +10,10 @@ class SharedLibrary {
 public:
     static std::optional<SharedLibrary> open(const std::string& path);
 
+    /// With every symbol bound at once, so that one which is missing shows now and not in the
+    /// middle of a call. On failure, `complaint` gets what the system says.
+    static std::optional<SharedLibrary> open_bound(const std::string& path, std::string& complaint);
+
     /// Only if the process has loaded it already.
     static std::optional<SharedLibrary> find_loaded(const std::string& name);
 

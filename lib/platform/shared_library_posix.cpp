@@ -13,6 +13,16 @@ std::optional<SharedLibrary> SharedLibrary::open(const std::string& path) {
     return handle != nullptr ? std::optional(SharedLibrary(handle, path)) : std::nullopt;
 }
 
+std::optional<SharedLibrary> SharedLibrary::open_bound(const std::string& path,
+                                                       std::string& complaint) {
+    void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle == nullptr) {
+        complaint = dlerror();
+        return std::nullopt;
+    }
+    return SharedLibrary(handle, path);
+}
+
 std::optional<SharedLibrary> SharedLibrary::find_loaded(const std::string& name) {
     void* const handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     return handle != nullptr ? std::optional(SharedLibrary(handle, name)) : std::nullopt;

@@ -13,6 +13,8 @@ std::map<std::string, std::string> describe_system();
 /// The file of the running program, with links followed. Empty if the system does not tell.
 std::filesystem::path own_executable();
 
+unsigned own_process_id();
+
 void unset_environment_variable(const char* name);
 
 /// What would tell a reader who ran the program.

@@ -49,6 +49,8 @@ std::filesystem::path own_executable() {
     return std::filesystem::read_symlink("/proc/self/exe", error);
 }
 
+unsigned own_process_id() { return getpid(); }
+
 void unset_environment_variable(const char* name) { unsetenv(name); }
 
 std::map<std::string, std::string> describe_system() {

@@ -1,7 +1,5 @@
 #include "lib/record/result.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -55,17 +53,6 @@ Result result_of(const Problem& problem) {
             .summary = problem.summary,
             .findings = {std::move(finding)},
             .stage = problem.stage.empty() ? std::nullopt : std::optional(problem.stage)};
-}
-
-void attribute_slowness_to_sharing(Result& result, std::optional<unsigned> other_processes) {
-    if (other_processes > 0U) {
-        result.verdict = Verdict::error;
-        result.findings = {
-            {.cause = Cause::device_busy,
-             .evidence = fmt::format("The GPU is shared with other processes ({}), so the time "
-                                     "that this took says nothing about the card.",
-                                     *other_processes)}};
-    }
 }
 
 }  // namespace gpudiag

@@ -35,6 +35,12 @@ struct Samples {
     std::vector<double> values;  ///< Row after row; NaN for what is not known.
 };
 
+/// A hash of a result's outputs, by which two records can be compared.
+struct Fingerprint {
+    std::string hash;
+    bool is_exact = false;  ///< Every right device and library gives these bits.
+};
+
 /// The outcome of one case on one device. A check fills in from `verdict` to `findings`.
 struct Result {
     std::string check;
@@ -50,6 +56,10 @@ struct Result {
     std::vector<Metric> metrics;
     std::vector<Detail> details;
     std::vector<Finding> findings;
+
+    /// Nothing where the outputs never come to the host, or the work was cut short.
+    std::optional<Fingerprint> fingerprint;
+    Values card;  ///< What the card says of its own settings and state.
 
     std::optional<std::string> stage;
     std::optional<std::string> injected;
@@ -112,9 +122,5 @@ int exit_code(Verdict verdict, bool strict);
 
 /// The result of a job that a problem cut short.
 Result result_of(const Problem& problem);
-
-/// For a result whose only fault is that the work took too long, which says nothing about a card
-/// that others share: makes it an `error` if there are any such `other_processes`.
-void attribute_slowness_to_sharing(Result& result, std::optional<unsigned> other_processes);
 
 }  // namespace gpudiag

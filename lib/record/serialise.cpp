@@ -55,6 +55,22 @@ Value value_in(const Json& json) {
     }
 }
 
+Json values_json(const Values& values) {
+    Json json = Json::object();
+    for (const auto& [name, value] : values) {
+        json[name] = std::visit([](const auto& held) { return Json(held); }, value);
+    }
+    return json;
+}
+
+Values values_in(const Json& json) {
+    Values values;
+    for (const auto& item : json.items()) {
+        values.emplace_back(item.key(), value_in(item.value()));
+    }
+    return values;
+}
+
 template <class Content>
 Json content_json(const Content& content) {
     return content;
@@ -166,8 +182,13 @@ void to_json(Json& json, const Result& result) {
             {"metrics", Json::object()},   {"details", Json::array()},
             {"findings", result.findings}, {"injected", result.injected},
             {"seconds", result.seconds},   {"reproduce", result.reproduce}};
-    for (const auto& [name, value] : result.params) {
-        json["params"][name] = std::visit([](const auto& held) { return Json(held); }, value);
+    json["params"] = values_json(result.params);
+    if (result.fingerprint) {
+        json["fingerprint"] = result.fingerprint->hash;
+        json["fingerprint_is_exact"] = result.fingerprint->is_exact;
+    }
+    if (!result.card.empty()) {
+        json["card"] = values_json(result.card);
     }
     for (const auto& [name, value] : result.metrics) {
         json["metrics"][name] = number(value);
@@ -195,8 +216,10 @@ void from_json(const Json& json, Result& result) {
               .skip_reason = optional_in<std::string>(json, "skip_reason"),
               .seconds = json.at("seconds").get<Seconds>(),
               .reproduce = json.at("reproduce")};
-    for (const auto& param : json.at("params").items()) {
-        result.params.emplace_back(param.key(), value_in(param.value()));
+    result.params = values_in(json.at("params"));
+    result.card = values_in(json.value("card", Json::object()));
+    if (const auto hash = optional_in<std::string>(json, "fingerprint")) {
+        result.fingerprint = {*hash, json.value("fingerprint_is_exact", false)};
     }
     for (const auto& metric : json.at("metrics").items()) {
         result.measure(metric.key(), number_in(metric.value()));

@@ -1,4 +1,5 @@
 #include "apps/gpudiag/supervisor/worker_failure.hpp"
+#include "lib/monitor/sharing.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/program.hpp"
 
@@ -37,19 +38,19 @@ TEST_CASE("slow CPU work, a slow driver and a shared GPU are never a hang") {
     CHECK(worker_failure::missed_deadline({.stage = {.kind = StageKind::driver}}, deadlines, 0)
               .verdict == Verdict::error);
     const Result shared =
-        worker_failure::missed_deadline({.stage = {.kind = StageKind::device}}, deadlines, 2);
+        worker_failure::missed_deadline({.stage = {.kind = StageKind::device}}, deadlines, 90);
     CHECK(shared.verdict == Verdict::error);
     CHECK(shared.has_finding(Cause::device_busy));
 }
 
 TEST_CASE("the watchdog's cut is excused only on a GPU that is known to be shared") {
-    const auto verdict = [](Result result, std::optional<unsigned> other_processes) {
-        attribute_slowness_to_sharing(result, other_processes);
+    const auto verdict = [](Result result, std::optional<unsigned> others_load) {
+        attribute_slowness_to_sharing(result, others_load);
         return result.verdict;
     };
     const Result cut = result_of({.cause = Cause::watchdog});
-    CHECK(verdict(cut, 1) == Verdict::error);
-    CHECK(verdict(cut, 0) == Verdict::fail);
+    CHECK(verdict(cut, 60) == Verdict::error);
+    CHECK(verdict(cut, 5) == Verdict::fail);
     CHECK(verdict(cut, std::nullopt) == Verdict::fail);
 }
 

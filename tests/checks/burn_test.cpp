@@ -99,13 +99,14 @@ TEST_CASE("a timeline stays bounded, and loses no work") {
     }
     Result result;
     timeline.describe(result);
-    const auto& rate = std::get<Series>(result.details.at(0).content);
+    const Series rate = timeline.speed(Dtype::bf16);
+    CHECK(rate.y_label == "TFLOP/s in bf16");
     CHECK((rate.x.size() > Timeline::most_intervals / 2 &&
            rate.x.size() <= Timeline::most_intervals));
     CHECK(rate.x.back() == 100'000);
     CHECK(
         std::ranges::all_of(rate.curves.at(0).y, [](double y) { return std::fabs(y - 2) < 1e-9; }));
-    CHECK(result.details.size() == 2);  // What the card does not tell is not drawn as zero.
+    CHECK(result.details.size() == 1);  // What the card does not tell is not drawn as zero.
 }
 
 TEST_CASE("after a failure burn runs sm-sweep and memory, and draws its timeline") {

@@ -123,17 +123,17 @@ TEST_CASE("a budget for p99 turns into a failure, which blames the pause only if
 }
 
 TEST_CASE("on a shared GPU a slowdown names the neighbours, and a budget cannot be judged") {
-    const auto beside = [](std::optional<unsigned> other_processes,
+    const auto beside = [](std::optional<unsigned> others_load,
                            std::optional<Seconds> budget = {}) {
         Result result =
             summary_of(made([](auto round, auto) { return when(round > 0, 1ms); }), budget);
-        allow_for_other_processes(result, other_processes);
+        allow_for_others_load(result, others_load);
         return result;
     };
-    CHECK(beside(7).has_finding(Cause::idle_slowdown));
-    CHECK(contains(beside(7).findings.at(0).evidence, "other processes (7)"));
-    CHECK_FALSE(contains(beside(0).findings.at(0).evidence, "other processes"));
-    CHECK(beside(7, 1ms).verdict == Verdict::error);
+    CHECK(beside(70).has_finding(Cause::idle_slowdown));
+    CHECK(contains(beside(70).findings.at(0).evidence, "70% busy"));
+    CHECK_FALSE(contains(beside(0).findings.at(0).evidence, "busy"));
+    CHECK(beside(70, 1ms).verdict == Verdict::error);
     CHECK(beside(std::nullopt, 1ms).verdict == Verdict::fail);
 }
 

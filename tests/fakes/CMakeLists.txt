@@ -12,6 +12,29 @@ add_fake(nvml libnvidia-ml.so.1)
 add_fake(faulty_cublas libcublas.so.${CUDAToolkit_VERSION_MAJOR})
 target_link_libraries(fake_faulty_cublas PRIVATE CUDA::cublas ${CMAKE_DL_LIBS})
 
+# These are loaded into the tests themselves, so they need NVIDIA's names as their own.
+function(add_named_fake target source folder name version)
+  add_library(${target} SHARED ${source})
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+    SKIP_BUILD_RPATH ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fakes/${folder})
+  add_dependencies(gpudiag_tests ${target})
+endfunction()
+
+if(NVML_INCLUDE_DIR)
+  add_named_fake(made_nvml made_nvml.cpp made_nvml nvidia-ml 1)
+  target_include_directories(made_nvml SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
+endif()
+add_named_fake(old_cublas paired_library.cpp old_libraries cublas 12)
+add_named_fake(new_cublas paired_library.cpp new_libraries cublas 12)
+add_named_fake(new_cusolver paired_library.cpp new_libraries cusolver 11)
+target_compile_definitions(old_cublas PRIVATE VERSION=4)
+target_compile_definitions(new_cublas PRIVATE VERSION=8)
+target_compile_definitions(new_cusolver PRIVATE IS_CUSOLVER)
+target_link_libraries(new_cusolver PRIVATE new_cublas)
+# conda's compiler would have it bind every symbol by itself.
+target_link_options(new_cusolver PRIVATE LINKER:-z,lazy)
+
 # One library is both the driver and CUPTI.
 if(TARGET gpudiag_agent)
   add_library(simulated_gpu SHARED simulated/cupti.cpp simulated/driver.cpp simulated/queries.cpp)

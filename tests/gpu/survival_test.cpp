@@ -46,19 +46,31 @@ TEST_CASE("on a GPU eight copies at once are all right", "[gpu][alone]") {
     }
 }
 
-TEST_CASE("on a shared GPU being slow is no failure, and being wrong still is", "[gpu][alone]") {
+TEST_CASE("a process that only holds the GPU open excuses nothing", "[gpu][alone]") {
     require_gpu();
     const auto neighbour = open_gpu(list_gpus().front());
-    if (open_telemetry(neighbour->facts().id)->compute_processes().value_or(0) == 0) {
-        skip_for_lack_of("a list of processes from NVML");
-    }
     const std::string cycles = "gpudiag idle-latency --cycles 5 --idle 1ms --rounds 1 --json ";
-    for (const char* slow : {"--max-latency 1us", "--inject hang --timeout 1s"}) {
-        const Result result = shell(cycles + slow).record().results.at(0);
-        INFO(describe(result));
-        CHECK((result.verdict == Verdict::error && result.has_finding(Cause::device_busy)));
+    CHECK(shell(cycles + "--max-latency 1us").record().verdict == Verdict::fail);
+    CHECK(shell(cycles + "--inject hang --timeout 3s").record().verdict == Verdict::hang);
+    CHECK(shell("gpudiag report --quick --only memory --json -o r.md").record().verdict ==
+          Verdict::pass);
+}
+
+TEST_CASE("on a busy GPU being slow is no failure, and being wrong still is", "[gpu][alone]") {
+    require_gpu();
+    if (!open_telemetry(list_gpus().front().id)->load()) {
+        skip_for_lack_of("the GPU's load from NVML");
     }
-    CHECK(shell(cycles + "--max-latency 1us --inject bit-flip").record().verdict == Verdict::fail);
+    const auto beside_burn = [](const std::string& options) {
+        return shell(
+                   "gpudiag burn --device 0 --dtype fp32 --size 1GiB >/dev/null & sleep 5\n"
+                   "gpudiag idle-latency --cycles 5 --idle 1ms --rounds 1 --json " +
+                   options + "; kill $!; wait")
+            .record()
+            .results.at(0);
+    };
+    CHECK(beside_burn("--max-latency 1us").has_finding(Cause::device_busy));
+    CHECK(beside_burn("--max-latency 1us --inject bit-flip").verdict == Verdict::fail);
 }
 
 TEST_CASE("on a GPU whose memory another process holds no check fails", "[gpu][alone]") {

@@ -20,7 +20,7 @@ std::vector<Result> CommandFixture::run(const std::string& command) {
                           parse_command_line(std::vector<std::string>(words.begin(), words.end())))
                           .jobs;
     if (!runner_) {
-        runner_ = std::make_unique<JobRunner>(selector_, available_on_host(), jobs, progress_);
+        runner_ = std::make_unique<JobRunner>(selector_, host_, jobs, progress_, open_instead_);
     }
     std::vector<Result> results;
     results.reserve(jobs.size());

@@ -28,7 +28,10 @@ private:
 /// Runs command lines in this process, on one device that stays open between them.
 class CommandFixture {
 public:
-    explicit CommandFixture(std::string selector = "cpu") : selector_(std::move(selector)) {}
+    explicit CommandFixture(std::string selector = "cpu",
+                            std::function<OpenDevice()> open_instead = {},
+                            HostShare host = available_on_host())
+        : selector_(std::move(selector)), open_instead_(std::move(open_instead)), host_(host) {}
 
     /// `command` is what follows "gpudiag", with single spaces. Throws `UsageError`.
     std::vector<Result> run(const std::string& command);
@@ -47,6 +50,8 @@ public:
 
 private:
     std::string selector_;
+    std::function<OpenDevice()> open_instead_;
+    HostShare host_;
     RecordedProgress progress_;
     std::unique_ptr<JobRunner> runner_;
 };

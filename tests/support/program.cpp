@@ -9,6 +9,7 @@
 #include <random>
 
 #include "lib/base/text.hpp"
+#include "lib/platform/system.hpp"
 #include "lib/record/serialise.hpp"
 
 namespace gpudiag::test {
@@ -40,6 +41,10 @@ std::string TempFolder::write(const std::string& name, std::string_view content)
 }
 
 fs::path source_folder() { return GPUDIAG_SOURCE; }
+
+fs::path fake_at(const std::string& name) {
+    return own_executable().parent_path() / "fakes" / name;
+}
 
 Record ShellResult::record() const { return parse_record(out); }
 

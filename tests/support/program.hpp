@@ -30,6 +30,9 @@ private:
 /// The checkout that the tests were built from.
 std::filesystem::path source_folder();
 
+/// A file or folder of tests/fakes' libraries.
+std::filesystem::path fake_at(const std::string& name);
+
 std::string content_of(const std::filesystem::path& file);
 
 struct ShellResult {

@@ -8,15 +8,46 @@
 
 namespace gpudiag {
 
+namespace {
+
+std::optional<std::size_t> count_in(const Record& record, const char* key) {
+    return record.environment.contains(key) ? to_number<std::size_t>(record.environment.at(key))
+                                            : std::nullopt;
+}
+
+}  // namespace
+
+void report_unchecked_gpus(std::size_t devices, Record& record) {
+    const std::size_t seen = count_in(record, "gpus").value_or(0);
+    if (const auto with_mig = count_in(record, "gpus_with_mig"); with_mig > seen) {
+        record.conclusion.push_back(
+            fmt::format("CUDA shows one process only {} of the {} GPUs and MIG instances. To check "
+                        "another, name its UUID in CUDA_VISIBLE_DEVICES.",
+                        seen, *with_mig));
+    }
+    if (seen <= devices) {
+        return;
+    }
+    Result result = result_of(
+        {.cause = Cause::device_busy,
+         .summary = fmt::format("only {} of {} was checked", devices, count_of(seen, "GPU")),
+         .evidence =
+             "CUDA could not list the GPUs when it was first asked, and could a moment later.",
+         .advice = "run again"});
+    result.check = result.case_name = "all-gpus";
+    result.title = "the number of GPUs";
+    result.reproduce = record.command;
+    record.conclusion.insert(record.conclusion.begin(), "Not every GPU was checked.");
+    record.results.push_back(std::move(result));
+}
+
 void expect_gpus(std::size_t expected, std::size_t devices, Record& record) {
-    const auto counted = [&](const char* key) {
-        return record.environment.contains(key) ? to_number<std::size_t>(record.environment.at(key))
-                                                : std::nullopt;
-    };
+    const auto counted = [&](const char* key) { return count_in(record, key); };
     const bool on_cpu = std::ranges::none_of(record.results, [](const Result& result) {
         return result.device.kind == DeviceKind::cuda;
     });
-    const std::size_t seen = on_cpu ? devices : counted("gpus").value_or(0);
+    const std::size_t seen =
+        on_cpu ? devices : std::max(counted("gpus"), counted("gpus_with_mig")).value_or(0);
     // A driver that is too busy to list its GPUs has not lost any.
     const bool uncounted = !on_cpu && !counted("gpus") &&
                            std::ranges::any_of(record.results, [](const Result& result) {

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "apps/gpudiag/commands/compare/descriptor.hpp"
+#include "apps/gpudiag/commands/diff/diff.hpp"
 #include "apps/gpudiag/commands/merge/merge.hpp"
 #include "apps/gpudiag/commands/report/report.hpp"
 #include "apps/gpudiag/commands/run/run.hpp"
@@ -43,8 +44,8 @@ std::vector<Command> all_commands() {
     for (const Descriptor* check : all_checks()) {
         grouped.emplace(check->group, command_of(*check));
     }
-    for (const Command& command :
-         {run_command::command(), report::command(), merge::command(), selftest::command()}) {
+    for (const Command& command : {run_command::command(), report::command(), merge::command(),
+                                   diff::command(), selftest::command()}) {
         grouped.emplace(command.group, command);
     }
     std::vector<Command> commands;

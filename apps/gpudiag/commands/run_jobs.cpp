@@ -20,18 +20,27 @@ std::optional<int> run_jobs(const Invocation& invocation, Record& record) {
     record.environment.merge(cuda_variables());
     record.environment.merge(outcome.environment);
     record.environment.merge(build_facts());
+    std::vector<std::string> by_device;
     for (std::vector<Result>& results : outcome.by_device) {
         const std::string about =
             outcome.by_device.size() > 1 ? device_label(results.front().device) + ": " : "";
         if (invocation.conclude) {
             for (const std::string& paragraph : invocation.conclude(results)) {
-                record.conclusion.push_back(about + paragraph);
+                by_device.push_back(about + paragraph);
             }
         }
         record.results.insert(record.results.end(), results.begin(), results.end());
     }
+    const Verdict of_devices = worst_verdict(record.results);
+    if (std::ranges::count(invocation.devices, all_selector) > 0 && !outcome.interruption) {
+        report_unchecked_gpus(outcome.by_device.size(), record);
+    }
     if (invocation.expected_gpus && !outcome.interruption) {
         expect_gpus(*invocation.expected_gpus, outcome.by_device.size(), record);
+    }
+    // That the other GPUs have no fault is not the conclusion where one is missing.
+    if (of_devices != Verdict::pass || worst_verdict(record.results) == Verdict::pass) {
+        record.conclusion.insert(record.conclusion.end(), by_device.begin(), by_device.end());
     }
     return outcome.interruption;
 }

@@ -9,13 +9,11 @@
 namespace gpudiag {
 
 enum class Format : std::uint8_t { text, json, markdown, junit, csv };
-inline constexpr auto format_names =
-    std::to_array<std::string_view>({"text", "json", "markdown", "junit", "csv"});
+inline constexpr auto format_names = name_list("text", "json", "markdown", "junit", "csv");
 constexpr Names names_of(Format /*tag*/) { return format_names; }
 
 /// The file ending of each format, in the same order.
-inline constexpr auto format_endings =
-    std::to_array<std::string_view>({".txt", ".json", ".md", ".xml", ".csv"});
+inline constexpr auto format_endings = name_list(".txt", ".json", ".md", ".xml", ".csv");
 
 enum class Verbosity : std::uint8_t { quiet, normal, verbose };
 

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -83,6 +84,8 @@ std::string render_markdown(const Record& record, View view) {
             text += fmt::format("\n{}\n", escaped(paragraph));
         }
     }
+    text +=
+        fmt::format("\n{}\n", escaped(fmt::format("{}", fmt::join(software_of(record), " · "))));
     for (auto result = record.results.begin();
          view != View::fleet && result != record.results.end(); ++result) {
         if (result == record.results.begin() || result->device != std::prev(result)->device) {

@@ -33,9 +33,20 @@ std::string dot(double x, double y, std::string_view colour) {
     return fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='2' fill='{}'/>\n", x, y, colour);
 }
 
+/// The panels of one result share their axis of time.
+double end_of(const Result& result) {
+    double end = 1e-6;
+    for (const Detail& detail : result.details) {
+        if (const auto* series = std::get_if<Series>(&detail.content)) {
+            end = std::max(end, series->x.back());
+        }
+    }
+    return end;
+}
+
 std::string panel(const Result& result, const Series& series) {
     const Axis axis(series);
-    const double end = std::max(series.x.back(), 1e-6);
+    const double end = end_of(result);
     const auto x_of = [&](double x) { return left + ((right - left) * x / end); };
     const auto y_of = [&](double y) { return bottom - ((bottom - top) * axis.place_of(y)); };
     const std::string where = result.device.kind == DeviceKind::cuda

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "apps/gpudiag/supervisor/mps.hpp"
 #include "apps/gpudiag/supervisor/worker_failure.hpp"
 #include "lib/harness/job_runner.hpp"
 #include "lib/monitor/cuda_variables.hpp"
@@ -139,8 +140,7 @@ void DeviceQueue::supervise_work(Seconds elapsed) {
 
 void DeviceQueue::report_missed_deadline(const event::GpuStatus& gpu_status) {
     const TimedStage overdue = deadlines_.overdue().value_or(TimedStage{});
-    Result result =
-        worker_failure::missed_deadline(overdue, deadlines_, gpu_status.other_processes);
+    Result result = worker_failure::missed_deadline(overdue, deadlines_, gpu_status.others_load);
     std::ranges::copy(gpu_status.health.findings, std::back_inserter(result.findings));
     give_up(result);
     // A driver that will not start would keep every later job waiting as long.
@@ -150,6 +150,9 @@ void DeviceQueue::report_missed_deadline(const event::GpuStatus& gpu_status) {
 }
 
 void DeviceQueue::give_up(Result result) {
+    if (!worker_->exit_status()) {
+        end_work_under_mps(worker_->id());
+    }
     worker_->kill();
     enter(Phase::leaving);
     complete_for_worker(std::move(result));

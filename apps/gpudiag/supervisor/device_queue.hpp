@@ -14,7 +14,7 @@
 namespace gpudiag {
 
 /// One device's queue of jobs, and the workers that run it, one after another. Every job ends in
-/// a result, whatever becomes of its worker. No call waits.
+/// a result, whatever becomes of its worker. No call waits, except for an MPS server.
 class DeviceQueue {
 public:
     DeviceQueue(std::string selector, HostShare host, const std::vector<Job>& jobs,

@@ -20,7 +20,7 @@ GPUDIAG_JSON_FIELDS(Learned, facts)
 GPUDIAG_JSON_FIELDS(Finished, result, context_lost)
 GPUDIAG_JSON_FIELDS(Refused, reason)
 GPUDIAG_JSON_FIELDS(LookedUp, selectors)
-GPUDIAG_JSON_FIELDS(GpuStatus, other_processes, health)
+GPUDIAG_JSON_FIELDS(GpuStatus, others_load, health)
 }  // namespace event
 
 namespace {

@@ -40,7 +40,7 @@ struct LookedUp {
 };
 /// The answer to a missed deadline.
 struct GpuStatus {
-    std::optional<unsigned> other_processes;
+    std::optional<unsigned> others_load;
     Result health;  ///< Holds the card's own findings.
 };
 

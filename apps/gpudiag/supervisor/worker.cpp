@@ -71,7 +71,7 @@ std::vector<std::string> look_up(const std::vector<std::string>& selectors) {
     // The thread that runs a job may be stuck for good, so another answers the supervisor.
     std::thread([&] {
         while (channel.receive(Channel::Wait::yes)) {
-            event::GpuStatus answer{.other_processes = runner.other_processes()};
+            event::GpuStatus answer{.others_load = runner.others_load()};
             runner.add_health(answer.health);
             reporter.send(answer);
         }

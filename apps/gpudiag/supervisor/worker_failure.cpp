@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "lib/base/text.hpp"
+#include "lib/monitor/sharing.hpp"
 
 namespace gpudiag::worker_failure {
 namespace {
@@ -32,7 +33,7 @@ Result with_threads(Result result, const DeadlineTracker& deadlines) {
 }  // namespace
 
 Result missed_deadline(const TimedStage& overdue, const DeadlineTracker& deadlines,
-                       std::optional<unsigned> other_processes) {
+                       std::optional<unsigned> others_load) {
     const Stage& stage = overdue.stage;
     const std::string summary =
         fmt::format("no answer for {} while {}", duration_text(stage.deadline), stage.name);
@@ -55,7 +56,7 @@ Result missed_deadline(const TimedStage& overdue, const DeadlineTracker& deadlin
                        duration_text(stage.deadline)),
                    .stage = stage.name}),
         deadlines);
-    attribute_slowness_to_sharing(result, other_processes);
+    attribute_slowness_to_sharing(result, others_load);
     return result;
 }
 
@@ -101,6 +102,7 @@ Result not_started(const std::string& reason) {
 
 Result stopped_by_hand(Result interim) {
     interim.summary += " (stopped early)";
+    interim.measure("stopped_early", 1);
     return interim;
 }
 

@@ -10,9 +10,9 @@
 /// The results that the supervisor writes for a worker that cannot.
 namespace gpudiag::worker_failure {
 
-/// `other_processes` is how many other processes compute on the GPU, if that is known.
+/// `others_load` is how busy other programs keep the GPU, if that is known.
 Result missed_deadline(const TimedStage& overdue, const DeadlineTracker& deadlines,
-                       std::optional<unsigned> other_processes);
+                       std::optional<unsigned> others_load);
 
 Result crash(const ExitStatus& exit_status, const DeadlineTracker& deadlines);
 Result left_stopped(Seconds stopped_for, const DeadlineTracker& deadlines);

@@ -14,7 +14,7 @@ inline constexpr std::array operand_types{Dtype::fp32, Dtype::fp64, Dtype::tf32,
 
 enum class Data : std::uint8_t { uniform, normal, positive, ramp, ones, wide };
 inline constexpr auto data_names =
-    std::to_array<std::string_view>({"uniform", "normal", "positive", "ramp", "ones", "wide"});
+    name_list("uniform", "normal", "positive", "ramp", "ones", "wide");
 constexpr Names names_of(Data /*tag*/) { return data_names; }
 
 /// A full mantissa with either sign, and an exponent from -`span` to `span` - 1.

@@ -96,4 +96,27 @@ TEST_CASE("a mistyped command gets a suggestion") {
     CHECK(contains(shell("gpudiag smsweep").err, "sm-sweep"));
 }
 
+TEST_CASE(
+    "a thorough report pulses, burns, and then tests the hot card, in the time that is given") {
+    const ShellResult run = shell(
+        "gpudiag report --thorough --duration 1.8s -d cpu --only burn,memory,sm-sweep --json -o "
+        "r.md");
+    std::vector<std::string> titles;
+    std::ranges::transform(run.record().results, std::back_inserter(titles), &Result::title);
+    CHECK(run.status == 0);
+    REQUIRE(titles.size() == 4);
+    CHECK_THAT(titles[0], has("0.2 s, in pulses"));
+    CHECK_THAT(titles[1], has("for 1.2 s"));
+    CHECK_THAT(titles[2], has("memory for 0.4 s"));
+    CHECK(shell("gpudiag report --duration 1s -d cpu").status == 2);
+}
+
+TEST_CASE("a report with a GPU missing does not say that no fault was found") {
+    const TempFolder folder;
+    CHECK(shell("gpudiag report --only info -d cpu --expect-gpus 2 -o r.md", folder).status == 1);
+    const std::string report = folder.read("r.md");
+    CHECK_THAT(report, has("A GPU is missing") && !has("No fault"));
+    CHECK_THAT(report.substr(0, report.find("<details>")), has(" · "));
+}
+
 }  // namespace gpudiag::test

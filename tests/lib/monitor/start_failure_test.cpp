@@ -142,4 +142,29 @@ TEST_CASE("a driver that is too busy to list its GPUs has not lost them") {
 }
 #endif
 
+TEST_CASE("error 999 at the start points to nvidia_uvm, and under WSL to Windows") {
+    const Machine machine;
+    const Problem unknown{.cause = Cause::cuda_error, .code = 999};
+    CHECK_THAT(explain_start(unknown, machine.seen()).advice, has("rmmod nvidia_uvm"));
+    const Installation wsl{.in_wsl = true, .libcuda = "/usr/lib/wsl/lib/libcuda.so.1"};
+    for (const Problem& problem : {unknown, Problem{.cause = Cause::driver_too_old}}) {
+        CHECK_THAT(explain_start(problem, wsl).advice, has("on Windows") && !has("modprobe"));
+    }
+}
+
+TEST_CASE("Docker Desktop is never told to install or remove a driver for Linux") {
+    const auto advice = [](const char* kernel, Cause cause, const char* libcuda) {
+        const TempFolder root;
+        root.write("proc/sys/kernel/osrelease", kernel);
+        root.write(".dockerenv", "");
+        Installation seen = read_installation(root.path());
+        seen.libcuda = libcuda;
+        return explain_start({.cause = cause, .advice = "as it was"}, seen).advice;
+    };
+    constexpr const char* wsl = "5.15.167.4-microsoft-standard-WSL2";
+    CHECK_THAT(advice(wsl, Cause::no_driver, ""), has("--gpus all"));
+    CHECK(advice(wsl, Cause::no_device, "/usr/lib/x86_64-linux-gnu/libcuda.so.1") == "as it was");
+    CHECK_THAT(advice("6.10.14-linuxkit", Cause::no_driver, ""), has("WSL 2 engine"));
+}
+
 }  // namespace gpudiag::test

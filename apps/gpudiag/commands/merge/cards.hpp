@@ -1,12 +1,14 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
-#include "apps/gpudiag/commands/merge/reading.hpp"
+#include "apps/gpudiag/commands/record_files.hpp"
 
 namespace gpudiag::merge {
+
+using record_files::Entry;
+using record_files::Request;
 
 /// All results from one device, with those of planted faults as a card apart.
 struct Card {
@@ -15,6 +17,7 @@ struct Card {
     std::size_t runs = 0;
     std::size_t failed_runs = 0;
     std::vector<const Result*> results;
+    std::vector<const Record*> records;  ///< The one that each result is from.
 
     [[nodiscard]] const DeviceId& device() const { return results.front()->device; }
 
@@ -26,8 +29,5 @@ struct Card {
 
 /// In the order in which they first appear. They refer to the entries.
 std::vector<Card> cards_of(const std::vector<Entry>& entries, const Request& request);
-
-/// For each card that is over 10% slower than the others of its model, by its place: the finding.
-std::map<std::size_t, Finding> find_slow_cards(const std::vector<Card>& cards);
 
 }  // namespace gpudiag::merge

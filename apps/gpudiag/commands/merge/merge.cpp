@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <map>
 
-#include "apps/gpudiag/commands/merge/cards.hpp"
-#include "apps/gpudiag/commands/merge/reading.hpp"
+#include "apps/gpudiag/commands/merge/outliers.hpp"
+#include "apps/gpudiag/commands/record_files.hpp"
 #include "lib/base/text.hpp"
 
 namespace gpudiag::merge {
@@ -18,8 +18,25 @@ std::string rate_text(std::size_t failed, std::size_t runs) {
                        percent(static_cast<double>(failed) / static_cast<double>(runs)));
 }
 
+/// Work that was stopped by hand keeps its verdict in its own record, and is no proof of the card
+/// here. Records of 0.1.0 say so only in their summary.
+bool is_unfinished(const Result& result) {
+    return result.is_right() &&
+           (result.metric("stopped_early") || result.summary.ends_with("(stopped early)"));
+}
+
+Verdict verdict_of(const Result* result) {
+    return is_unfinished(*result) ? Verdict::error : result->verdict;
+}
+
 Result row_of(const Card& card) {
-    const Result& worst = **std::ranges::max_element(card.results, {}, &Result::verdict);
+    Result worst = *std::ranges::max(card.results, {}, verdict_of);
+    if (is_unfinished(worst)) {
+        worst.verdict = Verdict::error;
+        worst.findings = {
+            {.cause = Cause::interrupted,
+             .evidence = "What it did was right, but it was stopped before its time was up."}};
+    }
     Result row{.check = "merge",
                .case_name = card.label,
                .title = card.is_real() ? "GPUs" : "Counted apart, as saying nothing about any GPU",
@@ -97,8 +114,13 @@ std::vector<Result> command_rows(const std::vector<Entry>& entries,
     }
     std::vector<Result> rows;
     for (const auto& [command, records] : by_command) {
+        const auto with_unfinished = [](const Record* record) {
+            return std::ranges::any_of(record->results, is_unfinished)
+                       ? std::max(record->verdict, Verdict::error)
+                       : record->verdict;
+        };
         const auto count = [&](Verdict verdict) {
-            return static_cast<std::size_t>(std::ranges::count(records, verdict, &Record::verdict));
+            return static_cast<std::size_t>(std::ranges::count(records, verdict, with_unfinished));
         };
         const std::size_t failed = count(Verdict::fail) + count(Verdict::hang);
         const std::size_t unjudged = count(Verdict::error) + count(Verdict::skip);
@@ -106,7 +128,7 @@ std::vector<Result> command_rows(const std::vector<Entry>& entries,
                    .case_name = command,
                    .title = "Commands",
                    .device = {.kind = DeviceKind::file},
-                   .verdict = std::ranges::max(records, {}, &Record::verdict)->verdict,
+                   .verdict = with_unfinished(std::ranges::max(records, {}, with_unfinished)),
                    .summary = rate_text(failed, records.size()) +
                               (unjudged > 0 ? fmt::format(", and {} could not be judged",
                                                           with_commas(unjudged))
@@ -170,14 +192,16 @@ const std::vector<Parameter>& parameters() {
 }  // namespace
 
 void merge_into(Record& record, const Request& request) {
-    const Collection collection = read_records(request);
+    const record_files::Collection collection = read_records(request);
     const std::vector<Card> cards = cards_of(collection.entries, request);
     std::vector<Result>& rows = record.results;
     std::ranges::transform(cards, std::back_inserter(rows), row_of);
-    for (const auto& [card, finding] : find_slow_cards(cards)) {
-        rows[card].verdict = std::max(rows[card].verdict, Verdict::warn);
-        rows[card].summary += "; slower than the others of its model";
-        rows[card].findings.push_back(finding);
+    for (const auto& [card, remark, finding] : find_outliers(cards)) {
+        rows[card].summary += "; " + remark;
+        if (finding) {
+            rows[card].verdict = std::max(rows[card].verdict, Verdict::warn);
+            rows[card].findings.push_back(*finding);
+        }
     }
     record.conclusion = {overview(cards, rows, collection.entries.size()),
                          compare_drivers(cards, rows)};

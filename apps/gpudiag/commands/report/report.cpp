@@ -12,6 +12,24 @@
 namespace gpudiag::report {
 namespace {
 
+struct Step {
+    const Descriptor* check = nullptr;
+    Arguments arguments;
+};
+
+/// For accepting a card: pulses try its power supply, steady load its cooling, and the memory and
+/// the multiprocessors are then tested while they are hot.
+std::vector<Step> thorough_steps(Seconds duration) {
+    const auto share = [&](double ninths) {
+        return fmt::format("{:.6g}s", (duration * ninths / 9).count());
+    };
+    const auto rounds = static_cast<std::size_t>(std::clamp(duration.count() / 13.5, 8.0, 200.0));
+    return {{&find_check("burn"), {{"duration", share(1)}, {"pulse", "true"}}},
+            {&find_check("burn"), {{"duration", share(6)}}},
+            {&find_check("memory"), {{"duration", share(2)}, {"hold", share(0.1)}}},
+            {&find_check("sm-sweep"), {{"rounds", std::to_string(rounds)}}}};
+}
+
 /// What describes the machine comes before what tests it.
 std::vector<const Descriptor*> reportable_checks() {
     std::vector<const Descriptor*> checks;
@@ -51,8 +69,23 @@ std::vector<const Descriptor*> chosen_checks(const Params& params) {
     return checks;
 }
 
-const std::optional<Arguments>& preset_of(const Descriptor& check, const Params& params) {
-    return params.flag("quick") ? check.quick : check.report;
+/// What each check runs, in order.
+std::vector<Step> steps_of(const Params& params) {
+    const std::vector<Step> longer =
+        params.flag("thorough") ? thorough_steps(params.duration("duration")) : std::vector<Step>();
+    const std::vector<const Descriptor*> checks = chosen_checks(params);
+    std::vector<Step> steps;
+    for (const Descriptor* check : checks) {
+        const std::optional<Arguments>& preset =
+            params.flag("quick") ? check->quick : check->report;
+        if (preset && std::ranges::count(longer, check, &Step::check) == 0) {
+            steps.push_back({check, *preset});
+        }
+    }
+    std::ranges::copy_if(longer, std::back_inserter(steps), [&](const Step& step) {
+        return std::ranges::count(checks, step.check) > 0;
+    });
+    return steps;
 }
 
 Result too_long_for_quick(const Descriptor& check, const DeviceId& device) {
@@ -88,6 +121,8 @@ void tell_a_failed_start_once(std::vector<Result>& results) {
 const std::vector<Parameter>& parameters() {
     static const std::vector<Parameter> list{
         flag_parameter("quick", "Take a few seconds, for a scheduler's hook"),
+        flag_parameter("thorough", "Accept a new card: add long load, and test it while it is hot"),
+        duration_parameter("duration", "45m", "How long that takes"),
         checks_parameter("only", "Run these checks alone, named with commas"),
         checks_parameter("skip", "Leave these checks out"),
     };
@@ -106,16 +141,14 @@ std::vector<FaultKind> faults() {
 /// Each chosen check at its preset. A fault goes to those that take it.
 std::vector<Job> plan(const Params& params, const Settings& settings) {
     std::vector<Job> jobs;
-    for (const Descriptor* check : chosen_checks(params)) {
-        const std::optional<Arguments>& preset = preset_of(*check, params);
-        if (!preset) {
-            continue;
-        }
+    params.excludes("thorough", {"quick"});
+    params.needs("duration", "thorough");
+    for (const auto& [check, arguments] : steps_of(params)) {
         Settings own = settings;
         if (own.fault && !check->takes(own.fault->kind)) {
             own.fault.reset();
         }
-        for (Job& job : plan_jobs(*check, Params(check->parameters, *preset), own)) {
+        for (Job& job : plan_jobs(*check, Params(check->parameters, arguments), own)) {
             job.may_follow_up = false;
             job.what.optional = true;
             // A check that explains a failed start must get to run.
@@ -170,6 +203,7 @@ Command command() {
             .question = "Every check on every GPU, short, and ready to paste into a forum post",
             .group = Group::reports,
             .examples = {"gpudiag report", "gpudiag report --quick -o gpu.json",
+                         "gpudiag report --thorough --duration 1h --identify -o card.json",
                          "gpudiag report --skip burn,idle-latency -o report.md"},
             .parameters = parameters(),
             .default_device = "all",

@@ -5,15 +5,16 @@
 
 #include "lib/record/result.hpp"
 
-namespace gpudiag::merge {
+namespace gpudiag::record_files {
 
 struct Request {
     std::vector<std::string> files;
     bool by_node = false;   ///< Each file is one node's, is named for it, and must hold a record.
     bool identify = false;  ///< The host names in the records may be shown.
+    bool keeps_details = false;
 };
 
-/// A record, without its details, and where it was found.
+/// A record, and where it was found.
 struct Entry {
     Record record;
     std::size_t file = 0;  ///< Its place in the request.
@@ -28,7 +29,10 @@ struct Collection {
 /// What is damaged costs only itself.
 Collection read_records(const Request& request);
 
+/// One of the record's environment, or "".
+std::string fact_of(const Record& record, const std::string& key);
+
 /// What a file is called in the results.
 std::string source_name(const Request& request, std::size_t file);
 
-}  // namespace gpudiag::merge
+}  // namespace gpudiag::record_files

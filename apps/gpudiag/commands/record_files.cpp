@@ -1,4 +1,4 @@
-#include "apps/gpudiag/commands/merge/reading.hpp"
+#include "apps/gpudiag/commands/record_files.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -14,7 +14,7 @@
 #include "lib/platform/host.hpp"
 #include "lib/record/serialise.hpp"
 
-namespace gpudiag::merge {
+namespace gpudiag::record_files {
 namespace {
 
 /// The text of one JSON value, and then what came of it.
@@ -45,15 +45,18 @@ void cut_into(std::vector<Piece>& pieces, std::size_t file, std::string_view con
     }
 }
 
-Record record_from(Json& json) {
+Record record_from(Json& json, bool keeps_details) {
     if (json.at("schema").get<double>() > record_schema) {
         throw UsageError("a record from a later gpudiag than this");
     }
     for (Json& result : json.at("results")) {
-        result["details"] = Json::array();
+        if (!keeps_details) {
+            result["details"] = Json::array();
+        }
     }
     Record record = record_in(json);
-    if (record.results.empty() || record.results.front().check == "merge") {
+    if (record.results.empty() || record.results.front().check == "merge" ||
+        record.results.front().check == "diff") {
         throw UsageError("not the record of a check");
     }
     return record;
@@ -69,7 +72,7 @@ bool is_too_deep(std::string_view text) {
     });
 }
 
-void parse(Piece& piece) {
+void parse(Piece& piece, bool keeps_details) {
     Json json = is_too_deep(piece.text) ? Json() : Json::parse(piece.text, nullptr, false);
     if (json.is_discarded()) {
         piece.damage = piece.text.find('\0') != std::string_view::npos
@@ -82,7 +85,7 @@ void parse(Piece& piece) {
     }
     for (Json& item : json) {
         try {
-            piece.records.push_back(record_from(item));
+            piece.records.push_back(record_from(item, keeps_details));
         } catch (const UsageError& error) {
             piece.damage = error.what();
         } catch (const std::exception&) {
@@ -105,7 +108,7 @@ Problem damage_in(const std::string& name, const std::vector<const Piece*>& dama
                            ? places.front()
                            : fmt::format("{} are damaged, from line {} on",
                                          count_of(damaged.size(), "line"), damaged.front()->line),
-            .evidence = fmt::format("In {}, {}. All else was merged.", name, list_of(places)),
+            .evidence = fmt::format("In {}, {}. All else was read.", name, list_of(places)),
             .advice = "give each run a file of its own, and keep standard error out of it"};
 }
 
@@ -127,6 +130,11 @@ Result unreadable_file(const Request& request, std::size_t file, const Problem& 
 
 }  // namespace
 
+std::string fact_of(const Record& record, const std::string& key) {
+    const auto found = record.environment.find(key);
+    return found != record.environment.end() ? found->second : "";
+}
+
 std::string source_name(const Request& request, std::size_t file) {
     const std::string& path = request.files.at(file);
     return request.by_node ? std::filesystem::path(path).stem().string() : shown_name(path);
@@ -144,7 +152,9 @@ Collection read_records(const Request& request) {
             unreadable[file] = error.problem();
         }
     }
-    ThreadPool(host.threads).for_each(pieces.size(), [&](std::size_t i) { parse(pieces[i]); });
+    ThreadPool(host.threads).for_each(pieces.size(), [&](std::size_t i) {
+        parse(pieces[i], request.keeps_details);
+    });
 
     Collection collection;
     auto piece = pieces.begin();
@@ -176,4 +186,4 @@ Collection read_records(const Request& request) {
     return collection;
 }
 
-}  // namespace gpudiag::merge
+}  // namespace gpudiag::record_files
