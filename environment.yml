@@ -10,6 +10,8 @@ dependencies:
   - sysroot_linux-64 =2.17  # The oldest glibc that the program then runs on.
   - cmake >=3.25
   - ninja
+  - pip
+  - scikit-build-core
   - catch2
   - jsonschema
   - cli11

@@ -8,6 +8,7 @@
 #include "lib/base/text.hpp"
 #include "lib/platform/files.hpp"
 #include "lib/platform/host.hpp"
+#include "lib/platform/system.hpp"
 
 namespace gpudiag {
 namespace {
@@ -57,6 +58,7 @@ std::vector<fs::path> usual_folders() {
     roots.insert(roots.end(), {fs::path(environment_variable("HOME")) / ".local", "/usr/local"});
 
     std::vector<fs::path> folders{""};
+    std::ranges::copy(folders_beside_wheel(own_executable()), std::back_inserter(folders));
     for (const fs::path& root : roots) {
         if (root.is_absolute()) {
             add_installation(folders, root);
@@ -102,6 +104,15 @@ void load_companions(Library library, const fs::path& file, int cuda_major) {
 }
 
 }  // namespace
+
+std::vector<fs::path> folders_beside_wheel(const fs::path& program) {
+    const fs::path package = program.parent_path().parent_path();
+    std::vector<fs::path> folders;
+    if (!matches_of(package, "__init__.py").empty()) {
+        add_matches(folders, package.parent_path(), {"nvidia/cu*/lib"});
+    }
+    return folders;
+}
 
 std::vector<std::string> library_candidates(Library library, const DeviceFacts& gpu,
                                             const std::string& folder) {

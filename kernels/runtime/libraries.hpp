@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <filesystem>
 #include <future>
 #include <map>
 #include <mutex>
@@ -16,6 +17,9 @@ namespace gpudiag {
 enum class Library : std::uint8_t { cublas, cusolver };
 inline constexpr auto library_names = name_list("cuBLAS", "cuSOLVER");
 constexpr Names names_of(Library /*tag*/) { return library_names; }
+
+/// Where the libraries that PyTorch brought lie, if the program was installed from gpudiag's wheel.
+std::vector<std::filesystem::path> folders_beside_wheel(const std::filesystem::path& program);
 
 /// The files to try for a library, best first. A `folder` from the user is the only place tried.
 std::vector<std::string> library_candidates(Library library, const DeviceFacts& gpu,

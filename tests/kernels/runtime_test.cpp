@@ -122,6 +122,15 @@ TEST_CASE("libraries are looked for in a toolkit, an environment and NVIDIA's wh
     }
 }
 
+TEST_CASE("the program of a wheel, and no other, looks among the packages beside it") {
+    const TempFolder packages;
+    const std::filesystem::path cublas = packages.write("nvidia/cublas/lib/libcublas.so.12", "");
+    const std::string program = packages.write("gpudiag/bin/gpudiag", "");
+    CHECK(folders_beside_wheel(program).empty());
+    packages.write("gpudiag/__init__.py", "");
+    CHECK(folders_beside_wheel(program) == std::vector{cublas.parent_path()});
+}
+
 TEST_CASE("CUDA 13's libraries are not tried on a card or driver that they do not serve") {
     const auto files = [](Library library, int capability, int driver) {
         return library_candidates(

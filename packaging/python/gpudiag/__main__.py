@@ -1,0 +1,3 @@
+from gpudiag._program import main
+
+main()
