@@ -93,7 +93,8 @@ void compaction() {
 
 void allocation_retried() {
     float* y = nullptr;
-    for (std::size_t bytes = std::size_t{1} << 42; cudaMalloc(&y, bytes) != cudaSuccess;) {
+    for (std::size_t bytes = std::size_t{1} << 42;
+         bytes > 0 && cudaMalloc(&y, bytes) != cudaSuccess;) {
         bytes /= 4096;
     }
     cudaGetLastError();

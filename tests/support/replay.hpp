@@ -10,7 +10,7 @@ namespace gpudiag::test {
 
 using Events = std::vector<trace::Event>;
 
-/// The runs in a file of tests/traces.
+/// The runs in what `run --trace` wrote, with an empty line between one and the next.
 std::vector<Events> parse_runs(std::string_view text);
 
 /// What `gpudiag run` says of a program that did this, and then exited with status 0.

@@ -1,8 +1,10 @@
 // The real command and the real agent, on the simulated GPU of tests/fakes.
 
+#include "lib/watch/trace_json.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/command_fixture.hpp"
 #include "tests/support/program.hpp"
+#include "tests/support/replay.hpp"
 
 namespace gpudiag::test {
 namespace {
@@ -135,6 +137,19 @@ TEST_CASE("run --save keeps the copies as arrays that compare reads") {
             gpudiag compare right/*/download-1.npy wrong/*/download-1.npy)");
     CHECK(run.err == "download-1.npy\nupload-1.npy\n");
     CHECK_THAT(run.out, has("compare 1000 fp32") && has("from index 768 to the end"));
+}
+
+TEST_CASE("run --trace writes events that read back whole, and give the same finding") {
+    const std::string text =
+        simulate("watch --trace events $P tail >/dev/null; cat events/*.jsonl").out;
+    const std::vector<Events> runs = parse_runs(text);
+    REQUIRE(runs.size() == 1);
+    std::string written;
+    for (const trace::Event& event : runs.front()) {
+        written += watch::json_line(event) + "\n";
+    }
+    CHECK(written == text);
+    expect(replay(runs), Verdict::fail, Cause::tail_unwritten, "232 of 1,000");
 }
 
 TEST_CASE("the record of 100,000 launches is bounded, and no temporary file is left") {
