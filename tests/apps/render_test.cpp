@@ -91,6 +91,15 @@ TEST_CASE("a library's long path stays whole, and within 80 columns") {
                    "\n  libcusolver\n    " + path + "\n"));
 }
 
+TEST_CASE("a cell that moves under another column names its own") {
+    const std::string wide(68, 'x');
+    const Table table{{"what", "old", "new"}, {{"cuda", "12", "13"}, {"os", "Linux", wide}}};
+    CHECK(drawn({.content = table}, 2) ==
+          "  what  old    new\n  cuda  12     13\n  os    Linux \n"
+          "        new: " +
+              wide + "\n");
+}
+
 TEST_CASE("colour is used only when it is asked for") {
     CHECK_FALSE(contains(render(record_with(""), Format::text), "\x1b"));
     CHECK(contains(render(record_with(""), Format::text, {.colour = true}), "\x1b[1;31mFAIL"));

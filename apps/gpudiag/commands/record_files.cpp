@@ -9,6 +9,7 @@
 
 #include "lib/arrays/bad_input.hpp"
 #include "lib/arrays/file_store.hpp"
+#include "lib/arrays/text/encoding.hpp"
 #include "lib/base/text.hpp"
 #include "lib/base/thread_pool.hpp"
 #include "lib/platform/host.hpp"
@@ -26,21 +27,25 @@ struct Piece {
     std::string damage;
 };
 
-/// A value goes on through lines that are indented, or that close it.
+/// A value goes on through lines that are indented, or that close it. A list that a script wrote
+/// around its records has no indents, so it goes on until it is closed.
 void cut_into(std::vector<Piece>& pieces, std::size_t file, std::string_view content) {
     std::size_t number = 0;
     bool is_open = false;
+    bool is_in_list = false;
     for (const std::string_view line : split(content, '\n')) {
         ++number;
         const std::size_t last = line.find_last_not_of(" \t\r");
         if (last == std::string_view::npos) {
             continue;
         }
-        if (is_open && line.find_first_of(" \t}]") == 0) {
+        if (is_in_list || (is_open && line.find_first_of(" \t}]") == 0)) {
             pieces.back().text = {pieces.back().text.begin(), line.end()};
+            is_in_list = is_in_list && line[last] != ']';
         } else {
             pieces.push_back({.file = file, .line = number, .text = line});
             is_open = line[last] == '{' || line[last] == '[';
+            is_in_list = line.substr(0, last + 1) == "[";
         }
     }
 }
@@ -76,7 +81,7 @@ void parse(Piece& piece, bool keeps_details) {
     Json json = is_too_deep(piece.text) ? Json() : Json::parse(piece.text, nullptr, false);
     if (json.is_discarded()) {
         piece.damage = piece.text.find('\0') != std::string_view::npos
-                           ? "not UTF-8 text, but binary or UTF-16"
+                           ? "binary, or UTF-16 with no byte order mark"
                            : "not JSON, or cut short";
         return;
     }
@@ -143,11 +148,14 @@ std::string source_name(const Request& request, std::size_t file) {
 Collection read_records(const Request& request) {
     const HostShare host = available_on_host();
     FileStore store(host.bytes);
+    std::vector<Bytes> texts;
     std::vector<Piece> pieces;
     std::map<std::size_t, Problem> unreadable;
     for (std::size_t file = 0; file < request.files.size(); ++file) {
         try {
-            cut_into(pieces, file, store.load(request.files[file]).view);
+            const std::string& path = request.files[file];
+            texts.push_back(decode_text(path, store.load(path), {.most_bytes = host.bytes}));
+            cut_into(pieces, file, texts.back().view);
         } catch (const Error& error) {
             unreadable[file] = error.problem();
         }

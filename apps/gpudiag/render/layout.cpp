@@ -46,6 +46,8 @@ std::string draw(const Table& table, std::size_t indent) {
         }
     }
     const bool fits = indent + std::reduce(widths.begin(), widths.end()) <= screen_width + gap;
+    const std::size_t margin = fits ? indent : gap;
+    const std::size_t last_starts = margin + std::reduce(widths.begin(), widths.end() - 1);
     std::string text;
     for (const auto& row : rows) {
         std::vector<std::string> cells;
@@ -53,7 +55,11 @@ std::string draw(const Table& table, std::size_t indent) {
         for (std::size_t i = 0; i < row.size(); ++i) {
             cells.push_back(i + 1 < row.size() ? padded(row[i], widths[i] - 1) : row[i]);
         }
-        const std::size_t margin = fits ? indent : gap;
+        // A last cell that is too long moves to the next line, so it must say whose it is.
+        if (last_starts + width_of(table.columns.back()) <= screen_width &&
+            last_starts + width_of(cells.back()) > screen_width && cells.size() > 2) {
+            cells.back() = printable(table.columns.back()) + ": " + cells.back();
+        }
         text += std::string(margin, ' ') +
                 fill_lines(cells, margin, margin + widths.front(), screen_width, "\n");
     }

@@ -91,9 +91,15 @@ TEST_CASE("merge names a damaged line, keeps the rest, and does not exit 0") {
 TEST_CASE("merge reads records as people save them") {
     const std::string one = Run{}.line().substr(0, Run{}.line().size() - 1);
     const std::string two = Run{.card = 1}.line().substr(0, one.size());
-    for (const std::string& content : {fmt::format("\xef\xbb\xbf{}\r\n\r\n{}", one, two),
-                                       fmt::format("[\n  {},\n  {}\n]\n", one, two),
-                                       fmt::format("{{\n  {}\n{}\n", one.substr(1), two)}) {
+    std::string utf16 = "\xff\xfe";
+    for (const char c : fmt::format("{}\r\n{}\r\n", one, two)) {
+        utf16 += {c, '\0'};
+    }
+    for (const std::string& content :
+         {utf16, fmt::format("[\n{},\n{}\n]\n", one, two), fmt::format("[\n{}\n]\n{}\n", one, two),
+          fmt::format("\xef\xbb\xbf{}\r\n\r\n{}", one, two),
+          fmt::format("[\n  {},\n  {}\n]\n", one, two),
+          fmt::format("{{\n  {}\n{}\n", one.substr(1), two)}) {
         const ShellResult ran = merged(content);
         INFO(content << ran.out);
         CHECK(ran.status == 0);
