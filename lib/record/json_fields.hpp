@@ -11,10 +11,10 @@
 /// NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE for JSON that keeps its fields in order, which that macro
 /// serves only from version 3.12 on.
 #define GPUDIAG_JSON_FIELDS(Type, ...)                                                           \
-    [[maybe_unused]] inline void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {   \
+    [[maybe_unused]] static void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {   \
         NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))                 \
     }                                                                                            \
-    [[maybe_unused]] inline void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) { \
+    [[maybe_unused]] static void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) { \
         NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))               \
     }
 

@@ -91,19 +91,22 @@ private:
         return writer_ != nullptr ? catalog_->describe(*writer_) : "the kernel";
     }
 
+    [[nodiscard]] std::string how_many() const {
+        if (poison_ != words_) {
+            return fmt::format("{} of {} came back unwritten",
+                               with_commas(std::max<std::uint64_t>(elements(poison_), 1)),
+                               count_of(total(), "value"));
+        }
+        return total() == 1
+                   ? "the value that came back was never written"
+                   : "none of the " + count_of(total(), "value") + " that came back was written";
+    }
+
     [[nodiscard]] Issue issue(Verdict verdict, Cause cause, const std::string& meaning,
                               std::string advice) const {
-        const std::string how_many =
-            poison_ == words_
-                ? (total() == 1 ? "the value that came back was never written"
-                                : "none of the " + count_of(total(), "value") +
-                                      " that came back was written")
-                : fmt::format("{} of {} came back unwritten",
-                              with_commas(std::max<std::uint64_t>(elements(poison_), 1)),
-                              count_of(total(), "value"));
         return {
             .verdict = verdict,
-            .summary = how_many,
+            .summary = how_many(),
             .finding = {.cause = cause,
                         .evidence = fmt::format("{} fetches values of {} that nothing wrote. {}",
                                                 catalog_->describe(download_->call),

@@ -20,7 +20,10 @@ struct StringStream {
 
 Bytes decode_text(const std::string& name, const Bytes& file, const ReadHints& hints) {
     using ToUtf8 = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
-    rapidjson::MemoryStream bytes(file.view.data(), file.view.size());
+    if (file.view.empty()) {
+        return file;
+    }
+    rapidjson::MemoryStream bytes(&file.view.front(), file.view.size());
     rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> text(bytes);
     if (!text.HasBOM()) {
         return file;
