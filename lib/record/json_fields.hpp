@@ -8,6 +8,7 @@
 #include "lib/base/time.hpp"
 #include "lib/record/serialise.hpp"
 
+// NOLINTBEGIN(misc-use-anonymous-namespace): they are looked up in the namespace of their type.
 /// NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE for JSON that keeps its fields in order, which that macro
 /// serves only from version 3.12 on.
 #define GPUDIAG_JSON_FIELDS(Type, ...)                                                           \
@@ -17,6 +18,7 @@
     [[maybe_unused]] static void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) { \
         NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))               \
     }
+// NOLINTEND(misc-use-anonymous-namespace)
 
 template <gpudiag::NamedEnum Enum>
 struct nlohmann::adl_serializer<Enum> {
