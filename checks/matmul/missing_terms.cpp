@@ -100,7 +100,7 @@ bool holds_across_lines(const ExactProduct& product, const ProductNoise& noise,
                             residual->noise});
         }
     }
-    const noise::Estimate share = noise::common_factor(rest, product.operands.shape.n);
+    const noise::Estimate share = noise::estimate_factor(rest, product.operands.shape.n);
     constexpr double sure_standard_errors = 6;
     return std::fabs(share.value) > sure_standard_errors * share.standard_error &&
            std::fabs(std::fabs(share.value) - 1) < 0.1 + (3 * share.standard_error);

@@ -70,7 +70,7 @@ ProductNoise::ProductNoise(ThreadPool& pool, const ExactProduct& product, const 
       exact_below_(exact_below(product.operands, types)) {
     const std::vector<noise::Residual> raw =
         residuals([&](std::size_t i) { return product.sum_size(i); });
-    const noise::Estimate factor = noise::common_factor(raw, product.operands.shape.n);
+    const noise::Estimate factor = noise::estimate_factor(raw, product.operands.shape.n);
     if (types.arithmetic != Dtype::int8) {
         right_ = right_errors(pool, product, types.arithmetic, factor);
     }

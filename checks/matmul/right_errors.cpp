@@ -80,7 +80,7 @@ ErrorRange errors_of(ThreadPool& pool, const ExactProduct& product, const Method
     });
     return {.level = noise::level_of(residuals),
             .worst = noise::quantile_of_sizes(residuals, 1),
-            .factor = noise::common_factor(residuals, product.operands.shape.n).value};
+            .factor = noise::common_factor(residuals)};
 }
 
 }  // namespace
@@ -103,7 +103,7 @@ std::optional<Narrowing> narrowing_shown(ThreadPool& pool, const Operands<double
                 .index = indexes[i], .value = value, .error = result.at(indexes[i]) - value};
         });
         // A wrong factor is not to hide which operands it was applied to.
-        const noise::Estimate factor = noise::common_factor(residuals, operands.shape.n);
+        const noise::Estimate factor = noise::estimate_factor(residuals, operands.shape.n);
         return noise::level_of(residuals, std::isfinite(factor.standard_error) ? factor.value : 0);
     };
     if (format_of(arithmetic).is_integer() ||

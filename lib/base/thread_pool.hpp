@@ -34,6 +34,13 @@ public:
     /// The same for consecutive ranges of at most `step` indexes.
     void for_ranges(std::size_t count, std::size_t step, const std::function<void(Range)>& body);
 
+    /// Calls each of the tasks, which must not depend on each other.
+    template <class... Tasks>
+    void run_together(const Tasks&... tasks) {
+        const std::vector<std::function<void()>> all{tasks...};
+        for_each(all.size(), [&](std::size_t i) { all[i](); });
+    }
+
     /// While this is set, every loop soon throws `Cancelled`.
     void set_cancelled(bool cancelled) { cancelled_ = cancelled; }
 

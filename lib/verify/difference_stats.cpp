@@ -15,7 +15,8 @@ namespace {
 constexpr std::size_t block = 1024;
 using Block = std::array<double, block>;
 
-enum Cell : std::uint8_t { equal, close, wrong };
+/// The state of a value. A cell of the map shows the worst of its values.
+enum State : std::uint8_t { equal, close, wrong };
 
 /// Bin 0 is for equal values, bin b for errors under 4^b ULPs, and the last for all beyond.
 constexpr std::size_t bins = 13;
@@ -79,7 +80,7 @@ inline Expectation expectation_of(const Criterion& criterion, const NumberFormat
     if (trusted != nullptr && std::isfinite(place.trusted)) {
         expected.allowed = std::max(expected.allowed,
                                     times_trusted_error * std::fabs(place.trusted - place.right));
-    } else if (trusted != nullptr && std::isinf(place.got) &&
+    } else if (trusted != nullptr && place.got == place.trusted &&
                std::fabs(place.right) >= format.largest) {
         expected.value = place.trusted;  // The type cannot hold the answer.
     }
@@ -94,6 +95,7 @@ struct Run {
     Block scale{};
     Block allowed{};
     std::array<std::int32_t, block> bin{};
+    std::array<std::int32_t, block> state{};
 };
 
 struct RunFigures {
@@ -126,6 +128,7 @@ GPUDIAG_VECTORISED RunFigures measure(Run& run, std::size_t count, Tolerance tol
         const double ulps = error / spacing;
         run.allowed[i] = allowed;
         run.bin[i] = bin_of(ulps);
+        run.state[i] = error > allowed ? wrong : std::min<std::int32_t>(run.bin[i], close);
         max_error = error > max_error ? error : max_error;
         max_share = share > max_share ? share : max_share;
         max_ulps = ulps > max_ulps ? ulps : max_ulps;
@@ -159,14 +162,16 @@ public:
           cells_(tiling_.tiles()) {}
 
     void compare(Range range, Evidence& evidence) {
-        for (std::size_t first = range.begin; first < range.end;) {
-            const std::size_t col = first % tiling_.cols;
-            const std::size_t in_cell =
-                std::min(tiling_.cols, round_up(col + 1, tiling_.tile_cols)) - col;
-            const std::size_t count = std::min({block, in_cell, range.end - first});
-            int& cell = cells_[tiling_.tile_of(first)];
-            cell = std::max<int>(cell, compare_run(first, count, evidence));
-            first += count;
+        for (std::size_t first = range.begin; first < range.end; first += block) {
+            const std::size_t count = std::min(block, range.end - first);
+            const std::size_t equal_before = counts_[0];
+            const std::size_t wrong_before = evidence.mismatches;
+            compare_run(first, count, evidence);
+            if (evidence.mismatches > wrong_before) {
+                mark_cells(first, count, wrong);
+            } else if (counts_[0] - equal_before < count) {
+                mark_cells(first, count, close);
+            }
         }
     }
 
@@ -187,14 +192,32 @@ private:
                    actual_->bytes.view.substr(first * width, count * width);
     }
 
-    Cell compare_run(std::size_t first, std::size_t count, Evidence& evidence) {
+    /// Enters the states of the run, of which `worst` is the worst, in the map.
+    void mark_cells(std::size_t first, std::size_t count, State worst) {
+        for (std::size_t i = 0; i < count;) {
+            const std::size_t col = (first + i) % tiling_.cols;
+            const std::size_t row_end = std::min(count, i + tiling_.cols - col);
+            std::size_t in_cell = tiling_.tile_cols - (col % tiling_.tile_cols);
+            for (std::size_t cell = tiling_.tile_of(first + i); i < row_end; ++cell) {
+                const auto states =
+                    std::span(run_.state).subspan(i, std::min(in_cell, row_end - i));
+                if (cells_[cell] < worst) {
+                    cells_[cell] = std::max(cells_[cell], std::ranges::max(states));
+                }
+                i += states.size();
+                in_cell = tiling_.tile_cols;
+            }
+        }
+    }
+
+    void compare_run(std::size_t first, std::size_t count, Evidence& evidence) {
         actual_->read(first, std::span(run_.got).first(count));
         if (same_bytes(first, count)) {
             both_nan_ += std::ranges::count_if(std::span(run_.got).first(count),
                                                [](double value) { return std::isnan(value); });
             evidence.compared += count;
             counts_[0] += count;
-            return equal;
+            return;
         }
         expected_->read(first, std::span(run_.right).first(count));
         if (criterion_.arrays.trusted != nullptr) {
@@ -204,17 +227,11 @@ private:
             criterion_.scale->read(first, std::span(run_.scale).first(count));
         }
         if (format_.is_integer()) {
-            return compare_integers(first, count, evidence);
-        }
-        const std::size_t equal_before = counts_[0];
-        const std::size_t wrong_before = evidence.mismatches;
-        if (expected_->is_text || actual_->is_text || !compare_finite(first, count, evidence)) {
+            compare_integers(first, count, evidence);
+        } else if (expected_->is_text || actual_->is_text ||
+                   !compare_finite(first, count, evidence)) {
             compare_one_by_one(first, count, evidence);
         }
-        if (evidence.mismatches > wrong_before) {
-            return wrong;
-        }
-        return counts_[0] - equal_before == count ? equal : close;
     }
 
     /// Does nothing, and says so, if a value is not finite.
@@ -242,11 +259,13 @@ private:
 
     void compare_one_by_one(std::size_t first, std::size_t count, Evidence& evidence) {
         const auto expect = [&](std::size_t i) {
-            count_error(run_.right[i], run_.got[i], format_.spacing_at(run_.right[i]));
+            run_.state[i] =
+                count_error(run_.right[i], run_.got[i], format_.spacing_at(run_.right[i]));
             return expectation_of(criterion_, format_,
                                   {run_.right[i], run_.got[i], run_.trusted[i], run_.scale[i]});
         };
         const auto reject = [&](std::size_t i, Expectation expectation) {
+            run_.state[i] = wrong;
             evidence.add({.index = first + i,
                           .expected = expectation,
                           .actual_bits = actual_->bits_at(first + i)});
@@ -256,8 +275,7 @@ private:
     }
 
     /// Past 2^53, two different integers can be the same double.
-    Cell compare_integers(std::size_t first, std::size_t count, Evidence& evidence) {
-        Cell worst = equal;
+    void compare_integers(std::size_t first, std::size_t count, Evidence& evidence) {
         evidence.compared += count;
         for (std::size_t i = 0; i < count; ++i) {
             const std::uint64_t bits = actual_->bits_at(first + i);
@@ -266,7 +284,7 @@ private:
                           decode_exactly(expected_->type, expected_->bits_at(first + i))));
             const Expectation expected = expectation_of(
                 criterion_, format_, {run_.right[i], run_.got[i], run_.trusted[i], 0});
-            count_error(0, error, 1);
+            run_.state[i] = count_error(0, error, 1);
             evidence.max_error = std::max(evidence.max_error, error);
             if (expected.allowed > 0) {
                 evidence.max_share_of_allowed =
@@ -274,23 +292,24 @@ private:
             }
             if (error > expected.allowed) {
                 evidence.add({.index = first + i, .expected = expected, .actual_bits = bits});
-                worst = wrong;
-            } else if (error > 0) {
-                worst = std::max(worst, close);
+                run_.state[i] = wrong;
             }
         }
-        return worst;
     }
 
-    void count_error(double wanted, double got, double spacing) {
+    /// Enters it in the histogram, and returns its state for the case that it is not wrong.
+    State count_error(double wanted, double got, double spacing) {
         const double ulps = std::fabs(got - wanted) / spacing;
+        std::size_t bin = bins - 1;
         if (std::isfinite(ulps)) {
             max_ulps_ = std::max(max_ulps_, ulps);
-            ++counts_[bin_of(ulps)];
-        } else {
-            ++counts_[same_value(got, wanted) ? 0 : bins - 1];
-            both_nan_ += std::isnan(got) && std::isnan(wanted) ? 1 : 0;
+            bin = bin_of(ulps);
+        } else if (same_value(got, wanted)) {
+            bin = 0;
+            both_nan_ += std::isnan(got) ? 1 : 0;
         }
+        ++counts_[bin];
+        return bin == 0 ? equal : close;
     }
 
     Criterion criterion_;

@@ -30,12 +30,12 @@ Limits wide_limits(double u, Sums sums) {
 
 /// The part of the level that does not come from rounding the answer to the type, once.
 double inner_level(std::span<const Residual> residuals, Dtype type) {
-    std::vector<Residual> rounded(residuals.begin(), residuals.end());
-    std::ranges::for_each(rounded, [&](Residual& residual) {
-        residual.error = round_to(type, residual.value) - residual.value;
-    });
-    return std::sqrt(
-        std::max(0.0, std::pow(level_of(residuals), 2) - std::pow(level_of(rounded), 2)));
+    double squares = 0;
+    for (const auto& [index, value, error, noise] : residuals) {
+        squares +=
+            std::pow(error / noise, 2) - std::pow((round_to(type, value) - value) / noise, 2);
+    }
+    return squares > 0 ? std::sqrt(squares / static_cast<double>(residuals.size())) : 0;
 }
 
 }  // namespace
@@ -64,19 +64,19 @@ Limits limits_of(Dtype type, Sums sums) {
     return limits;
 }
 
-Limits limits_beside(Limits limits, std::span<const Residual> trusted, std::size_t width,
-                     Dtype type, const std::string& name) {
+Limits limits_beside(Limits limits, std::span<const Residual> trusted, Dtype type,
+                     const std::string& name) {
     const auto widen = [](Limit& limit, double of_trusted) {
         limit.right = std::max(limit.right, worse_than_trusted * std::fabs(of_trusted));
         limit.wrong = std::max(limit.wrong, limit.right);
     };
-    const double factor = common_factor(trusted, width).value;
+    const double factor = common_factor(trusted);
     // Three times the level of one rounding is allowed however good the trusted result is.
     const double least_level = is_narrow(format_of(type)) ? 1 : limits.level.right;
     limits.level.right = std::hypot(least_level, worse_than_trusted * inner_level(trusted, type));
     widen(limits.growth, factor);
     widen(limits.shrinkage, factor);
-    widen(limits.offset, common_offset(trusted, width).value);
+    widen(limits.offset, common_offset(trusted));
     limits.level.wrong = limits.level.right;
     limits.lines_decide = true;
     limits.yardstick = fmt::format("rounding, given the error of {} itself", shown_name(name));

@@ -30,7 +30,7 @@ Limits limits_of(Dtype type, Sums sums);
 
 /// With an exact answer, the errors of the `trusted` result in the file `name` are a yardstick,
 /// which leaves little room for doubt.
-Limits limits_beside(Limits limits, std::span<const Residual> trusted, std::size_t width,
-                     Dtype type, const std::string& name);
+Limits limits_beside(Limits limits, std::span<const Residual> trusted, Dtype type,
+                     const std::string& name);
 
 }  // namespace gpudiag::noise

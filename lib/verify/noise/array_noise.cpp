@@ -7,6 +7,7 @@
 #include "lib/arrays/bad_input.hpp"
 #include "lib/base/text.hpp"
 #include "lib/verify/noise/array_limits.hpp"
+#include "lib/verify/noise/array_residuals.hpp"
 #include "lib/verify/noise/lines.hpp"
 
 namespace gpudiag::noise {
@@ -32,37 +33,24 @@ compare::Tolerance tolerance_for(double level, const Precision& precision) {
             .exact_up_to = precision.exact_up_to};
 }
 
-std::vector<Residual> residuals_of(const Array& reference, const Array& result,
-                                   const LocalScale& scale, Dtype type) {
-    const NumberFormat format = format_of(type);
-    std::vector<Residual> residuals;
-    for (const Range run : runs_to_sample(result.values())) {
-        for (std::size_t i = run.begin; i < run.end; ++i) {
-            const double value = reference.at(i);
-            const double got = result.at(i);
-            // A zero for a subnormal is right, or flushed, and either way no rounding noise.
-            if (!std::isfinite(got - value) ||
-                (got == 0 && std::fabs(value) < format.smallest_normal())) {
-                continue;
-            }
-            const double size =
-                std::max((std::fabs(value) / 2) + (scale.at(i) / 2), format.smallest_normal());
-            // The limits of a wide type are a hundred times those of a narrow one, and printing's
-            // are not.
-            const double printed = (reference.print_error(value) + result.print_error(got)) /
-                                   (is_narrow(format) ? 1 : 100);
-            // Among subnormals one step is a large share of the value, as a last printed digit is
-            // of a small one, and neither says anything of a factor.
-            const double step =
-                std::max(format.spacing_at(0), got == 0 ? result.print_error(0) : 0);
-            const double error =
-                std::fabs(got - value) <= step + (value == 0 ? reference.print_error(0) : 0)
-                    ? 0
-                    : got - value;
-            residuals.push_back({i, value, error, (format.unit_roundoff() * size) + printed});
+/// After an exponential the errors are shares of the values, and show only in the largest. This is
+/// the median size of the `count` residuals whose values stand highest above their noise.
+double median_of_largest(std::span<const Residual> residuals, std::size_t count) {
+    const auto height = [](const Residual& r) { return std::fabs(r.value) / r.noise; };
+    const auto below = static_cast<double>(residuals.size() - count);
+    const double least =
+        quantile(residuals, below / static_cast<double>(residuals.size() - 1), height);
+    std::vector<double> above;
+    std::vector<double> equal;
+    for (const Residual& residual : residuals) {
+        if (height(residual) >= least) {
+            (height(residual) > least ? above : equal).push_back(residual.size());
         }
     }
-    return residuals;
+    for (const std::size_t i : signature::probes_in({0, equal.size()}, count - above.size())) {
+        above.push_back(equal[i]);
+    }
+    return quantile(std::move(above), 0.5);
 }
 
 /// The level that most of the errors have, which a minority of wrong values cannot raise. In a
@@ -79,24 +67,18 @@ double usual_level(std::span<const Residual> residuals) {
     if (residuals.size() < fewest_values) {
         return 0;
     }
-    // After an exponential the errors are shares of the values, and show only in the largest.
-    std::vector<Residual> largest(residuals.begin(), residuals.end());
-    const auto end =
-        largest.begin() + static_cast<std::ptrdiff_t>(std::max(fewest_values, largest.size() / 20));
-    std::ranges::nth_element(largest, end - 1, std::greater(), [](const Residual& residual) {
-        return std::fabs(residual.value) / residual.noise;
-    });
     const double median =
-        std::max(quantile_of_sizes(residuals, 0.5), quantile_of_sizes({largest.begin(), end}, 0.5));
+        std::max(quantile_of_sizes(residuals, 0.5),
+                 median_of_largest(residuals, std::max(fewest_values, residuals.size() / 20)));
     return std::max(median / median_size, std::min(of_single_steps, 1.0));
 }
 
 /// An inverse times its matrix, or the spectrum of a tone, has a few peaks, and all else is what is
 /// left of their cancelling, with noise of their size. If the errors fit that, raises the scale,
 /// and returns the highest peak.
-std::optional<double> allow_for_peaks(std::span<const Residual> residuals, std::size_t width,
-                                      const Limits& limits, LocalScale& scale, Dtype type) {
-    if (level_of(residuals, common_factor(residuals, width).value) <= limits.level.right / 2 ||
+std::optional<double> allow_for_peaks(std::span<const Residual> residuals, const Limits& limits,
+                                      LocalScale& scale, Dtype type) {
+    if (level_of(residuals, common_factor(residuals)) <= limits.level.right / 2 ||
         quantile_of_sizes(residuals, 0.5) <= limits.level.right / 10) {
         return std::nullopt;
     }
@@ -180,33 +162,47 @@ std::optional<Objection> object_to_truncation(std::span<const Residual> residual
 }  // namespace
 
 ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precision& precision) {
-    const auto& [reference, actual, trusted] = arrays;
+    const Array* const reference = arrays.reference;
+    const Array* const actual = arrays.actual;
+    const Array* const trusted = arrays.trusted;
     const Dtype type = precision.type;
     const bool is_wide = !is_narrow(format_of(type));
     const std::size_t width = row_width(*reference);
 
     ArrayNoise noise{
         .scale = LocalScale(pool, *reference, trusted != nullptr ? *trusted : *actual, type)};
-    std::vector<Residual> residuals = residuals_of(*reference, *actual, noise.scale, type);
-    const Sums sums = sums_behind(residuals);
+    HostArray<Residual> sample = residuals_of(pool, *reference, *actual, noise.scale, type);
+    const Sums sums = sums_behind(sample.view());
     Limits limits = limits_of(type, sums);
     double trusted_level = 0;
     std::optional<Objection> doubt;
     if (trusted != nullptr) {
-        const std::vector<Residual> of_trusted =
-            residuals_of(*reference, *trusted, noise.scale, type);
-        limits = limits_beside(limits, of_trusted, width, type, trusted->name);
-        trusted_level =
-            worse_than_trusted * quantile_of_sizes(of_trusted, 0.999) / worst_over_level;
-        doubt = doubt_of_yardstick(arrays, of_trusted, type);
-    } else if (const auto peak = is_wide
-                                     ? allow_for_peaks(residuals, width, limits, noise.scale, type)
-                                     : std::nullopt) {
-        residuals = residuals_of(*reference, *actual, noise.scale, type);
+        const HostArray<Residual> of_trusted =
+            residuals_of(pool, *reference, *trusted, noise.scale, type);
+        pool.run_together(
+            [&] { limits = limits_beside(limits, of_trusted.view(), type, trusted->name); },
+            [&] {
+                trusted_level = worse_than_trusted * quantile_of_sizes(of_trusted.view(), 0.999) /
+                                worst_over_level;
+            },
+            [&] { doubt = doubt_of_yardstick(arrays, of_trusted.view(), type); });
+    } else if (const auto peak = is_wide ? allow_for_peaks(sample.view(), limits, noise.scale, type)
+                                         : std::nullopt) {
+        sample = residuals_of(pool, *reference, *actual, noise.scale, type);
         doubt = doubt_of_peak(*peak, limits);
     }
 
-    noise.assessment = assess(residuals, width, limits);
+    const std::span<const Residual> residuals = sample.view();
+    double level = 0;
+    pool.run_together(
+        [&] { noise.assessment = assess(residuals, width, limits); },
+        [&] { level = sums == Sums::constant ? level_of(residuals) : usual_level(residuals); },
+        [&] {
+            // Where terms have one sign, TF32's errors average out until they are as small as those
+            // of long sums, and only their pattern tells the two apart.
+            noise.operands_were_rounded = is_wide && sums == Sums::one_sign && trusted == nullptr &&
+                                          are_sums_of_line_errors(residuals, width);
+        });
     if (auto truncation = trusted != nullptr && !is_wide && noise.assessment.objection
                               ? object_to_truncation(residuals, type)
                               : std::nullopt) {
@@ -216,11 +212,6 @@ ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precisi
         (!noise.assessment.objection || noise.assessment.objection->verdict != Verdict::fail)) {
         noise.assessment.objection = doubt;
     }
-    // Where terms have one sign, TF32's errors average out until they are as small as those of long
-    // sums, and only their pattern tells the two apart.
-    noise.operands_were_rounded = is_wide && sums == Sums::one_sign && trusted == nullptr &&
-                                  are_sums_of_line_errors(residuals, width);
-    const double level = sums == Sums::constant ? level_of(residuals) : usual_level(residuals);
     // Two correctly rounded results of different sums have this level at most.
     constexpr double plain_level = 0.4;
     noise.plain = tolerance_for(std::max(plain_level, trusted_level), precision);

@@ -55,8 +55,10 @@ Finding finding_of(Cause cause, std::string evidence) {
     return finding;
 }
 
-std::optional<Objection> of_factor(std::span<const Residual> residuals, const Estimate& factor,
+/// For a common factor that is more than rounding may have.
+std::optional<Objection> of_factor(std::span<const Residual> residuals, std::size_t width,
                                    const Limits& limits) {
+    const Estimate factor = estimate_factor(residuals, width);
     const auto limit =
         exceeded(factor, factor.value > 0 ? limits.growth : limits.shrinkage, limits);
     if (!limit) {
@@ -75,22 +77,26 @@ std::optional<Objection> of_factor(std::span<const Residual> residuals, const Es
 }
 
 std::optional<Objection> of_offset(std::span<const Residual> residuals, std::size_t width,
-                                   const Limits& limits) {
-    const Estimate offset = common_offset(residuals, width);
+                                   double factor, const Limits& limits) {
+    if (std::fabs(common_offset(residuals, factor)) <= limits.offset.right) {
+        return std::nullopt;
+    }
+    const Estimate offset = estimate_offset(residuals, width, factor);
     const auto limit = exceeded(offset, limits.offset, limits);
     if (!limit) {
         return std::nullopt;
     }
     double mean = 0;
     for (const Residual& residual : residuals) {
-        mean += residual.error / static_cast<double>(residuals.size());
+        mean +=
+            (residual.error - (factor * residual.value)) / static_cast<double>(residuals.size());
     }
     std::vector<Residual> rest(residuals.begin(), residuals.end());
     std::ranges::for_each(rest, [&](Residual& residual) { residual.error -= mean; });
     const std::string too =
         fmt::format("{} too {}", brief(std::fabs(mean)), offset.value > 0 ? "high" : "low");
     return object_to(std::fabs(offset.value), *limit, limits, "the values are on average " + too,
-                     finding_of(if_it_explains(Cause::shifted, level_of(rest), limits),
+                     finding_of(if_it_explains(Cause::shifted, level_of(rest, factor), limits),
                                 fmt::format("On average the values are {}, "
                                             "and rounding errs to both sides.",
                                             too)));
@@ -111,8 +117,8 @@ std::optional<Objection> of_level(double level, std::size_t count, const Limits&
 }
 
 std::optional<Objection> of_lines(std::span<const Residual> residuals, std::size_t width,
-                                  const Limits& limits) {
-    const std::optional<Line> line = worst_line(residuals, width);
+                                  double factor, const Limits& limits) {
+    const std::optional<Line> line = worst_line(residuals, width, factor);
     if (!line ||
         line->level <= std::max(2 * limits.level.right, lines_differ_by * line->usual_level)) {
         return std::nullopt;
@@ -141,21 +147,19 @@ Objection inconclusive(std::string evidence, std::string advice) {
 }
 
 Assessment assess(std::span<const Residual> residuals, std::size_t width, const Limits& limits) {
-    const Estimate factor = common_factor(residuals, width);
-    Assessment assessment{.level = level_of(residuals), .factor = factor.value};
+    Assessment assessment{.level = level_of(residuals)};
     if (assessment.level == 0) {
         return assessment;
     }
+    assessment.factor = common_factor(residuals);
     // A factor that rounding may have is no part of the other errors.
-    const double allowed_factor =
-        std::clamp(factor.value, -limits.shrinkage.right, limits.growth.right);
-    std::vector<Residual> rest(residuals.begin(), residuals.end());
-    std::ranges::for_each(
-        rest, [&](Residual& residual) { residual.error -= allowed_factor * residual.value; });
-
+    const double allowed =
+        std::clamp(assessment.factor, -limits.shrinkage.right, limits.growth.right);
     for (const auto& objection :
-         {of_factor(residuals, factor, limits), of_offset(rest, width, limits),
-          of_level(level_of(rest), rest.size(), limits), of_lines(rest, width, limits)}) {
+         {assessment.factor == allowed ? std::nullopt : of_factor(residuals, width, limits),
+          of_offset(residuals, width, allowed, limits),
+          of_level(level_of(residuals, allowed), residuals.size(), limits),
+          of_lines(residuals, width, allowed, limits)}) {
         const auto rank = [](const Objection& one) {
             return std::pair(one.verdict, one.finding.cause != Cause::unknown);
         };

@@ -1,48 +1,67 @@
 #include "lib/verify/noise/lines.hpp"
 
-#include <map>
-
 namespace gpudiag::noise {
 namespace {
 
-/// Of error / noise.
+/// Of error / noise, over one line.
 struct Sums {
+    std::size_t number = 0;
     double count = 0;
     double sum = 0;
     double squares = 0;
 
-    void add(const Residual& residual) {
+    void add(double size) {
         ++count;
-        sum += residual.error / residual.noise;
-        squares += residual.size() * residual.size();
+        sum += size;
+        squares += size * size;
     }
 
     /// The sum of the squares about the mean.
     [[nodiscard]] double scatter() const { return squares - (sum * sum / count); }
 };
 
-std::map<std::size_t, Sums> sums_by_line(std::span<const Residual> residuals, std::size_t width,
-                                         bool by_row) {
-    std::map<std::size_t, Sums> lines;
-    for (const Residual& residual : residuals) {
-        lines[by_row ? residual.index / width : residual.index % width].add(residual);
+/// Those of the lines that have two residuals or more. One alone says nothing of its line.
+struct SumsByLine {
+    std::vector<Sums> rows;
+    std::vector<Sums> columns;
+};
+
+SumsByLine sums_by_line(std::span<const Residual> residuals, std::size_t width, double factor) {
+    // A sample that is shorter than a row has hardly two values in any column.
+    SumsByLine lines{.columns = std::vector<Sums>(width <= most_sampled ? width : 0)};
+    for (std::size_t column = 0; column < lines.columns.size(); ++column) {
+        lines.columns[column].number = column;
     }
+    for (auto next = residuals.begin(); next != residuals.end();) {
+        Sums row{.number = next->index / width};
+        const std::size_t first = row.number * width;
+        for (; next != residuals.end() && next->index < first + width; ++next) {
+            const double size = next->left_by(factor);
+            row.add(size);
+            if (!lines.columns.empty()) {
+                lines.columns[next->index - first].add(size);
+            }
+        }
+        if (row.count > 1) {
+            lines.rows.push_back(row);
+        }
+    }
+    std::erase_if(lines.columns, [](const Sums& column) { return column.count <= 1; });
     return lines;
 }
 
-std::optional<Line> worst_along(std::span<const Residual> residuals, std::size_t width,
-                                bool is_row) {
+std::optional<Line> worst_of(std::span<const Sums> lines, bool are_rows) {
     constexpr double shortest_line = 16;
-    Line worst{.is_row = is_row};
+    Line worst{.is_row = are_rows};
     std::vector<double> levels;
-    for (const auto& [number, line] : sums_by_line(residuals, width, is_row)) {
+    for (const Sums& line : lines) {
         if (line.count >= shortest_line) {
             levels.push_back(std::sqrt(line.squares / line.count));
             // The level of n normal errors scatters by 1 / √(2n) of itself.
             const double at_least = levels.back() / (1 + (4 / std::sqrt(2 * line.count)));
             if (at_least > worst.level) {
                 worst.level = at_least;
-                worst.number = number;
+                worst.number = line.number;
             }
         }
     }
@@ -51,14 +70,10 @@ std::optional<Line> worst_along(std::span<const Residual> residuals, std::size_t
 }
 
 /// The share of the variance that the lines' means explain, beyond what they do by chance.
-double share_of_lines(std::span<const Residual> residuals, std::size_t width, bool by_row) {
-    Sums all;
-    for (const Residual& residual : residuals) {
-        all.add(residual);
-    }
+double share_explained(std::span<const Sums> lines, const Sums& all) {
     double within = 0;
     double freedom = 0;
-    for (const auto& [number, line] : sums_by_line(residuals, width, by_row)) {
+    for (const Sums& line : lines) {
         within += line.scatter();
         freedom += line.count - 1;
     }
@@ -67,12 +82,14 @@ double share_of_lines(std::span<const Residual> residuals, std::size_t width, bo
 
 }  // namespace
 
-std::optional<Line> worst_line(std::span<const Residual> residuals, std::size_t width) {
+std::optional<Line> worst_line(std::span<const Residual> residuals, std::size_t width,
+                               double factor) {
     if (residuals.empty() || residuals.back().index < width) {
         return std::nullopt;
     }
-    const auto row = worst_along(residuals, width, true);
-    const auto column = worst_along(residuals, width, false);
+    const SumsByLine lines = sums_by_line(residuals, width, factor);
+    const auto row = worst_of(lines.rows, true);
+    const auto column = worst_of(lines.columns, false);
     return !column || (row && row->level >= column->level) ? row : column;
 }
 
@@ -81,8 +98,13 @@ bool are_sums_of_line_errors(std::span<const Residual> residuals, std::size_t wi
     if (residuals.size() < fewest_values || residuals.back().index < width) {
         return false;
     }
-    const double rows = share_of_lines(residuals, width, true);
-    const double columns = share_of_lines(residuals, width, false);
+    Sums all;
+    for (const Residual& residual : residuals) {
+        all.add(residual.left_by(0));
+    }
+    const SumsByLine lines = sums_by_line(residuals, width, 0);
+    const double rows = share_explained(lines.rows, all);
+    const double columns = share_explained(lines.columns, all);
     return rows > 0.1 && columns > 0.1 && rows + columns > 0.5;
 }
 

@@ -1,6 +1,8 @@
 #include "lib/verify/noise/local_scale.hpp"
 
 #include <algorithm>
+#include <array>
+#include <optional>
 
 #include "lib/verify/noise/residuals.hpp"
 #include "lib/verify/signatures.hpp"
@@ -10,6 +12,7 @@ namespace {
 
 constexpr std::size_t probes_overall = std::size_t{1} << 16U;
 constexpr std::size_t probes_per_line = 32;
+constexpr std::size_t lines_at_once = 64;
 constexpr std::size_t most_lines = std::size_t{1} << 18U;
 
 /// A shorter line has too few values for a quartile that one outlier cannot move.
@@ -19,20 +22,23 @@ constexpr std::size_t shortest_line = 8;
 constexpr double small_by = 16;
 
 /// From here on, magnitudes are masks such as -1e4, -1e9 or FLT_MAX: nearly one huge number, far
-/// from all the others. There may be more of them than of the values. `values` is sorted by
-/// magnitude.
-double least_mask(std::span<const double> values) {
+/// from all the others. There may be more of them than of the values.
+double least_mask(std::vector<double> values) {
     constexpr double gap = 64;
+    const auto largest = [&] {
+        return values.empty()
+                   ? 0
+                   : std::ranges::max(values, {}, [](double value) { return std::fabs(value); });
+    };
     double least = HUGE_VAL;
-    while (!values.empty() && (values.back() <= -1e3 || values.back() >= 6e4)) {
-        const double half = std::fabs(values.back()) / 2;
-        const auto rest = std::ranges::partition_point(
-            values, [&](double value) { return std::fabs(value) < half; });
-        if (rest == values.begin() || gap * std::fabs(*std::prev(rest)) > half) {
+    for (double top = largest(); top <= -1e3 || top >= 6e4;) {
+        const double half = std::fabs(top) / 2;
+        std::erase_if(values, [&](double value) { return std::fabs(value) >= half; });
+        top = largest();
+        if (values.empty() || gap * std::fabs(top) > half) {
             break;
         }
         least = half;
-        values = {values.begin(), rest};
     }
     return least;
 }
@@ -43,33 +49,54 @@ bool is_telling(double value, double least_mask) {
 
 /// A row or a column.
 struct LineFigures {
-    double size = 0;      ///< The upper quartile of its magnitudes; 0 if it has too few.
-    double error = 0;     ///< The result's largest among the values up to that size.
-    bool is_zero = true;  ///< The result has nothing else there.
+    double size = 0;  ///< The upper quartile of its magnitudes; 0 if it has too few.
+    /// If it is a small one, where the result has more than zeros: the result's largest error among
+    /// the values up to that size.
+    std::optional<double> error;
 };
 
-LineFigures figures_of(const Array& array, const Array& result, double masks, std::size_t first,
-                       std::size_t length, std::size_t stride) {
-    std::vector<std::size_t> places;
-    std::vector<double> magnitudes;
-    for (const std::size_t i : signature::probes_in({0, length}, probes_per_line)) {
-        if (const double value = array.at(first + (i * stride)); is_telling(value, masks)) {
-            places.push_back(first + (i * stride));
-            magnitudes.push_back(std::fabs(value));
+/// What the lines are taken from.
+struct Source {
+    const Array* array = nullptr;
+    const Array* result = nullptr;
+    double masks = 0;
+    double overall = 0;
+};
+
+std::vector<std::size_t> probes_along(std::size_t length) {
+    return signature::probes_in({0, length}, probes_per_line);
+}
+
+LineFigures figures_of(const Source& source, std::size_t first, std::span<const std::size_t> probes,
+                       std::size_t stride) {
+    std::array<std::size_t, probes_per_line> places{};
+    std::array<double, probes_per_line> magnitudes{};
+    std::size_t count = 0;
+    for (const std::size_t i : probes) {
+        const std::size_t place = first + (i * stride);
+        if (const double value = source.array->at(place); is_telling(value, source.masks)) {
+            places.at(count) = place;
+            magnitudes.at(count++) = std::fabs(value);
         }
     }
-    if (places.size() < shortest_line / 2) {
+    if (count < shortest_line / 2) {
         return {};
     }
-    LineFigures line{.size = quantile(magnitudes, 0.75)};
-    for (std::size_t i = 0; i < places.size(); ++i) {
-        const double got = result.at(places[i]);
-        line.is_zero = line.is_zero && got == 0;
-        if (magnitudes[i] <= line.size) {
-            line.error = std::fmax(line.error, std::fabs(got - array.at(places[i])));
+    const double size = value_of_rank(std::span(magnitudes).first(count), rank_of(0.75, count));
+    if (small_by * size >= source.overall) {
+        return {.size = size};
+    }
+    bool is_zero = true;
+    double error = 0;
+    for (const std::size_t place : std::span(places).first(count)) {
+        const double value = source.array->at(place);
+        const double got = source.result->at(place);
+        is_zero = is_zero && got == 0;
+        if (std::fabs(value) <= size) {
+            error = std::fmax(error, std::fabs(got - value));
         }
     }
-    return line;
+    return {.size = size, .error = is_zero ? std::nullopt : std::optional(error)};
 }
 
 /// The least scale that small lines may have. If they were left by cancelling, all would have the
@@ -77,8 +104,8 @@ LineFigures figures_of(const Array& array, const Array& result, double masks, st
 double least_scale(std::span<const LineFigures> lines, double overall, Dtype type) {
     std::vector<double> errors;
     for (const LineFigures& line : lines) {
-        if (line.size > 0 && small_by * line.size < overall && !line.is_zero) {
-            errors.push_back(line.error);
+        if (line.error) {
+            errors.push_back(*line.error);
         }
     }
     const NumberFormat format = format_of(type);
@@ -120,7 +147,6 @@ LocalScale::LocalScale(ThreadPool& pool, const Array& array, const Array& result
             sample.push_back(value);
         }
     }
-    std::ranges::sort(sample, {}, [](double value) { return std::fabs(value); });
     const double masks = least_mask(sample);
     std::erase_if(sample, [&](double value) { return !is_telling(value, masks); });
     std::ranges::transform(sample, sample.begin(), [](double value) { return std::fabs(value); });
@@ -128,20 +154,28 @@ LocalScale::LocalScale(ThreadPool& pool, const Array& array, const Array& result
     const double quartile = quantile(sample, 0.75);
     overall_ = std::clamp(quantile(sample, 0.95) / 2, quartile, 4 * quartile);
 
+    const Source source{.array = &array, .result = &result, .masks = masks, .overall = overall_};
     constexpr std::size_t piece_of_a_list = 256;
     const std::size_t width = row_width(array);
     const std::size_t unit = width == count ? piece_of_a_list : width;
     row_step_ = round_up(std::max(shortest_line, ceil_div(count, most_lines)), unit);
     std::vector<LineFigures> lines(ceil_div(count, row_step_));
-    pool.for_each(lines.size(), [&](std::size_t row) {
-        lines[row] = figures_of(array, result, masks, row * row_step_,
-                                piece_of(count, row_step_, row).size(), 1);
+    const auto along_row = probes_along(row_step_);
+    const auto along_last = probes_along(piece_of(count, row_step_, lines.size() - 1).size());
+    pool.for_ranges(lines.size(), lines_at_once, [&](Range rows) {
+        for (std::size_t row = rows.begin; row < rows.end; ++row) {
+            lines[row] = figures_of(source, row * row_step_,
+                                    row + 1 < lines.size() ? along_row : along_last, 1);
+        }
     });
     rows_ = factors_of(lines, overall_, least_scale(lines, overall_, type));
     if (width <= most_lines && count / width >= shortest_line) {
         lines.resize(width);
-        pool.for_each(width, [&](std::size_t column) {
-            lines[column] = figures_of(array, result, masks, column, count / width, width);
+        const auto along_column = probes_along(count / width);
+        pool.for_ranges(width, lines_at_once, [&](Range columns) {
+            for (std::size_t column = columns.begin; column < columns.end; ++column) {
+                lines[column] = figures_of(source, column, along_column, width);
+            }
         });
         // Lowered along both axes, it could fall below the least.
         const bool may_lower = std::ranges::min(rows_) >= 1;

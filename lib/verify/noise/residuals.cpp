@@ -37,26 +37,51 @@ private:
     std::vector<bool> used_ = std::vector<bool>(sums_.size());
 };
 
-/// Regresses error / noise on `regressor(residual)`, through the origin.
-template <class Regressor>
-Estimate regress(std::span<const Residual> residuals, std::size_t width, Regressor regressor) {
+/// One observation of y = slope · x.
+struct Point {
+    double x = 0;
+    double y = 0;
+};
+
+Point point_for_factor(const Residual& residual) {
+    return {residual.value / residual.noise, residual.error / residual.noise};
+}
+
+auto point_for_offset(double factor) {
+    return [factor](const Residual& residual) { return Point{1, residual.left_by(factor)}; };
+}
+
+struct Fit {
+    double slope = 0;
+    double squares = 0;  ///< Of x.
+};
+
+/// The least-squares line through the origin.
+template <class PointOf>
+Fit fit(std::span<const Residual> residuals, PointOf point_of) {
     double products = 0;
     double squares = 0;
     for (const Residual& residual : residuals) {
-        const double x = regressor(residual);
-        products += x * residual.error / residual.noise;
+        const auto [x, y] = point_of(residual);
+        products += x * y;
         squares += x * x;
     }
-    if (!(squares > 0)) {
+    return squares > 0 ? Fit{products / squares, squares} : Fit{};
+}
+
+template <class PointOf>
+Estimate regress(std::span<const Residual> residuals, std::size_t width, PointOf point_of) {
+    const auto [slope, squares] = fit(residuals, point_of);
+    if (squares == 0) {
         return {};
     }
-    Estimate estimate{.value = products / squares};
+    Estimate estimate{.value = slope};
     GroupSums rows;
     GroupSums columns;
     GroupSums equals;
     for (const Residual& residual : residuals) {
-        const double x = regressor(residual);
-        const double term = x * ((residual.error / residual.noise) - (estimate.value * x));
+        const auto [x, y] = point_of(residual);
+        const double term = x * (y - (slope * x));
         rows.add(residual.index / width, term);
         columns.add(residual.index % width, term);
         equals.add(bits_of(residual.value), term);
@@ -74,50 +99,43 @@ Estimate regress(std::span<const Residual> residuals, std::size_t width, Regress
 }  // namespace
 
 std::vector<Range> runs_to_sample(std::size_t count) {
-    constexpr std::size_t runs = 1024;
-    constexpr std::size_t length = 1024;
-    if (count <= runs * length) {
-        return {{0, count}};
+    std::vector<Range> runs(ceil_div(std::min(count, most_sampled), run_length));
+    for (std::size_t run = 0; run < runs.size(); ++run) {
+        const std::size_t begin = count <= most_sampled
+                                      ? run * run_length
+                                      : (count - run_length) * run / (runs.size() - 1);
+        runs[run] = {begin, std::min(count, begin + run_length)};
     }
-    std::vector<Range> sample(runs);
-    for (std::size_t run = 0; run < runs; ++run) {
-        const std::size_t begin = (count - length) * run / (runs - 1);
-        sample[run] = {begin, begin + length};
-    }
-    return sample;
-}
-
-double quantile(std::vector<double> values, double share) {
-    if (values.empty()) {
-        return 0;
-    }
-    const auto place = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-    std::ranges::nth_element(values, place);
-    return *place;
+    return runs;
 }
 
 double quantile_of_sizes(std::span<const Residual> residuals, double share) {
-    std::vector<double> sizes(residuals.size());
-    std::ranges::transform(residuals, sizes.begin(), &Residual::size);
-    return quantile(std::move(sizes), share);
+    return quantile(residuals, share, [](const Residual& residual) { return residual.size(); });
 }
 
 double level_of(std::span<const Residual> residuals, double factor) {
     double squares = 0;
-    for (const auto& [index, value, error, noise] : residuals) {
-        const double size = (error - (factor * value)) / noise;
+    for (const Residual& residual : residuals) {
+        const double size = residual.left_by(factor);
         squares += size * size;
     }
     return residuals.empty() ? 0 : std::sqrt(squares / static_cast<double>(residuals.size()));
 }
 
-Estimate common_factor(std::span<const Residual> residuals, std::size_t width) {
-    return regress(residuals, width,
-                   [](const Residual& residual) { return residual.value / residual.noise; });
+double common_factor(std::span<const Residual> residuals) {
+    return fit(residuals, point_for_factor).slope;
 }
 
-Estimate common_offset(std::span<const Residual> residuals, std::size_t width) {
-    return regress(residuals, width, [](const Residual& /*residual*/) { return 1.0; });
+double common_offset(std::span<const Residual> residuals, double factor) {
+    return fit(residuals, point_for_offset(factor)).slope;
+}
+
+Estimate estimate_factor(std::span<const Residual> residuals, std::size_t width) {
+    return regress(residuals, width, point_for_factor);
+}
+
+Estimate estimate_offset(std::span<const Residual> residuals, std::size_t width, double factor) {
+    return regress(residuals, width, point_for_offset(factor));
 }
 
 }  // namespace gpudiag::noise

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/base/range.hpp"
+#include "lib/verify/noise/quantile.hpp"
 
 /// Statistics of the errors of an array, each weighed by the noise that rounding has at its value.
 namespace gpudiag::noise {
@@ -16,14 +17,19 @@ struct Residual {
     double noise = 1;
 
     [[nodiscard]] double size() const { return std::fabs(error) / noise; }
+
+    /// The size with its sign, after taking off `factor` times the value.
+    [[nodiscard]] double left_by(double factor) const { return (error - (factor * value)) / noise; }
 };
 
-/// What the statistics are taken from: all of `count` values if that is at most 2^20, and otherwise
-/// so many, in runs that are spread from the first value to the last.
+inline constexpr std::size_t run_length = 1024;
+inline constexpr std::size_t most_sampled = 1024 * run_length;
+
+/// What the statistics are taken from: all of `count` values if that is at most `most_sampled`, and
+/// otherwise so many, spread from the first value to the last. The runs are in order, and only the
+/// last can be shorter than `run_length`.
 std::vector<Range> runs_to_sample(std::size_t count);
 
-/// The value below which that share of them lies, or 0 if there are none.
-double quantile(std::vector<double> values, double share);
 double quantile_of_sizes(std::span<const Residual> residuals, double share);
 
 /// The root of the mean square of the sizes, after taking off `factor` times each value.
@@ -36,12 +42,16 @@ struct Estimate {
     bool spans_lines = false;
 };
 
-/// The least-squares f in error = f · value, in an array with rows of `width`. Errors in one row,
-/// in one column or of equal values may have one source, so the standard error is the largest of
-/// those that take each such group for a single observation.
-Estimate common_factor(std::span<const Residual> residuals, std::size_t width);
+/// The least-squares f in error = f · value.
+double common_factor(std::span<const Residual> residuals);
 
-/// The same for c in error = c · noise.
-Estimate common_offset(std::span<const Residual> residuals, std::size_t width);
+/// The least-squares c in error = factor · value + c · noise.
+double common_offset(std::span<const Residual> residuals, double factor = 0);
+
+/// The same two with their standard errors, which take far longer, in an array with rows of
+/// `width`. Errors in one row, in one column or of equal values may have one source, so the
+/// standard error is the largest of those that take each such group for a single observation.
+Estimate estimate_factor(std::span<const Residual> residuals, std::size_t width);
+Estimate estimate_offset(std::span<const Residual> residuals, std::size_t width, double factor);
 
 }  // namespace gpudiag::noise

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "lib/base/random.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/catch.hpp"
 
@@ -85,6 +86,41 @@ TEST_CASE("the histogram counts every value, and the map shows where the wrong o
     CHECK(map.legend.at(map.rows.front().front()) == "within tolerance");
     CHECK(map.legend.at(map.rows.front().back()) == "equal");
     CHECK(map.legend.at(map.rows.back().back()) == "wrong");
+}
+
+TEST_CASE("each cell of the map shows the worst of its own values, in any shape and type") {
+    const auto [rows, cols] = GENERATE(table<std::size_t, std::size_t>(
+        {{9000, 8}, {700, 100}, {41, 1777}, {3, 30'000}, {1, 70'001}}));
+    const std::string kind = GENERATE("finite", "masked", "whole");
+    CAPTURE(rows, cols, kind);
+    const std::size_t tile_rows = ceil_div(rows, 8);
+    const std::size_t tile_cols = ceil_div(cols, 48);
+    std::vector<std::vector<int>> wanted(ceil_div(rows, tile_rows),
+                                         std::vector<int>(ceil_div(cols, tile_cols)));
+    std::vector<float> expected(rows * cols, 100);
+    for (std::size_t i = 0; kind == "masked" && i < expected.size(); i += 3) {
+        expected[i] = -INFINITY;
+    }
+    std::vector<float> actual = expected;
+    for (std::size_t change = 0; change < 90; ++change) {
+        // Under a tolerance of 1, an error of 1 is within it (state 1), and one of 2 is wrong.
+        const std::size_t i = Random(5).below(change, actual.size());
+        const int error = change % 2 == 0 ? 1 : 2;
+        expected[i] = 100;
+        actual[i] = static_cast<float>(100 + error);
+        int& cell = wanted[i / cols / tile_rows][i % cols / tile_cols];
+        cell = std::max(cell, error);
+    }
+    const FileFixture files;
+    for (const auto& [name, values] : {std::pair("e.npy", expected), std::pair("a.npy", actual)}) {
+        files.put(name, kind == "whole"
+                            ? npy_of(std::vector<std::int32_t>(values.begin(), values.end()),
+                                     {rows, cols}, "<i4")
+                            : npy_of(values, {rows, cols}));
+    }
+    const Result result = files.run("compare @e.npy @a.npy --atol 1");
+    CHECK(result.mismatches == 45);
+    CHECK(std::get<Grid>(result.details.back().content).rows == wanted);
 }
 
 TEST_CASE("arrays of different formats compare, and of different shapes do not") {

@@ -75,6 +75,14 @@ TEST_CASE("with an exact answer a result is held to the error of the expected on
     CHECK(compare(off_by(0.5, 2), off_by(0.5, 3), "", exact).has_finding(Cause::inconclusive));
 }
 
+TEST_CASE("an infinity that is the exact answer is right, whatever the expected array has there") {
+    Floats exact = normal_floats(1, count);
+    exact[5] = INFINITY;
+    Floats expected = with_noise(exact, 1e-7, 2);
+    expected[5] = GENERATE(INFINITY, -INFINITY, NAN);
+    CHECK(compare(expected, with_noise(exact, 1e-7, 3), "", exact).verdict == Verdict::pass);
+}
+
 TEST_CASE("a common factor or offset that no single value shows is found") {
     const Floats exact = normal_floats(1, 8 * count);
     const Dtype type = GENERATE(Dtype::bf16, Dtype::fp8);
