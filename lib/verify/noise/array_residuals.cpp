@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "lib/verify/noise/array_limits.hpp"
 
@@ -18,9 +19,12 @@ std::size_t read_run(const Array& reference, const Array& result, const LocalSca
     result.read(run.begin, std::span(actual).first(run.size()));
     scale.read(run.begin, std::span(scales).first(run.size()));
 
-    const double u = format.unit_roundoff();
     const double smallest_normal = format.smallest_normal();
+    const double u = format.unit_roundoff();
     const double smallest_step = format.spacing_at(0);
+    // Half of fp64's smallest step is 0 as a double.
+    const double least_noise =
+        std::max(smallest_step / 2, std::numeric_limits<double>::denorm_min());
     const double right_at_zero = reference.print_error(0);
     const double actual_at_zero = result.print_error(0);
     const bool is_printed = reference.is_text || result.is_text;
@@ -32,7 +36,7 @@ std::size_t read_run(const Array& reference, const Array& result, const LocalSca
         if (!std::isfinite(got - value) || (got == 0 && std::fabs(value) < smallest_normal)) {
             continue;
         }
-        double noise = u * std::max((std::fabs(value) / 2) + (scales[i] / 2), smallest_normal);
+        double noise = std::max(u * ((std::fabs(value) / 2) + (scales[i] / 2)), least_noise);
         // Among subnormals one step is a large share of the value, as a last printed digit is of a
         // small one, and neither says anything of a factor.
         double step = smallest_step;

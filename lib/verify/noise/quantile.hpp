@@ -30,9 +30,8 @@ inline double quantile(std::vector<double> values, double share) {
 
 inline constexpr std::size_t quantile_probes = 4096;
 
-/// `quantile` for the keys of many items, exactly, and without a copy of them all: a few probes
-/// tell between which two keys it lies, and only those in between are kept (Floyd and Rivest,
-/// 1975).
+/// `quantile` for the keys of many items, none of which is NaN. It is exact, and copies few keys:
+/// probes tell between which two it lies, as in Floyd and Rivest's selection (1975).
 template <class Item, class Key>
 double quantile(std::span<const Item> items, double share, Key key) {
     if (items.empty()) {
@@ -49,14 +48,13 @@ double quantile(std::span<const Item> items, double share, Key key) {
         const double high = share + margin < 1 ? quantile(probes, share + margin) : HUGE_VAL;
         std::size_t below = 0;
         std::size_t kept = 0;
-        // Each key is written, and only those in between stay: a branch would often be
-        // mispredicted.
+        // Each key is written, and only those in between stay, which spares a branch.
         for (const Item& item : items) {
             const double value = std::invoke(key, item);
             const auto is_below = static_cast<std::size_t>(value < low);
             between[kept] = value;
             below += is_below;
-            kept += static_cast<std::size_t>(value <= high) - is_below;
+            kept += static_cast<std::size_t>(value <= high) * (1 - is_below);
         }
         if (rank < below || rank - below >= kept) {
             return std::nullopt;

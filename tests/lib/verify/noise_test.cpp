@@ -238,6 +238,21 @@ TEST_CASE("subnormals may lie a step apart") {
     CHECK(compare(steps(0), steps(20), " --dtype fp16").verdict == Verdict::fail);
 }
 
+TEST_CASE("the subnormals of fp64 may lie a step apart too, and have a level of noise") {
+    const FileFixture files;
+    for (const auto& [name, more] : {std::pair("e.npy", 0), {"close.npy", 1}, {"far.npy", 5000}}) {
+        std::vector<double> values(count);
+        for (std::size_t i = 0; i < count; ++i) {
+            values[i] = DBL_TRUE_MIN * static_cast<double>(1 + (i % 50) + (i % 3 == 0 ? more : 0));
+        }
+        files.put(name, npy_of(values, {count}, "<f8"));
+    }
+    const Result close = files.run("compare @e.npy @close.npy");
+    CHECK(close.verdict == Verdict::pass);
+    CHECK(close.metric("noise_level") == 0);
+    CHECK(files.run("compare @e.npy @far.npy").verdict == Verdict::fail);
+}
+
 TEST_CASE(
     "whole numbers must be equal where the type holds them, and are floats where it does not") {
     CHECK(compare({3, 100, 200, 1e6}, {3, 100, 200, 1e6 + 1}).verdict == Verdict::fail);
