@@ -55,12 +55,14 @@ Finding finding_of(Cause cause, std::string evidence) {
     return finding;
 }
 
-/// For a common factor that is more than rounding may have.
 std::optional<Objection> of_factor(std::span<const Residual> residuals, std::size_t width,
-                                   const Limits& limits) {
+                                   double found, const Limits& limits) {
+    const Limit of_its_sign = found > 0 ? limits.growth : limits.shrinkage;
+    if (std::fabs(found) <= of_its_sign.right) {
+        return std::nullopt;
+    }
     const Estimate factor = estimate_factor(residuals, width);
-    const auto limit =
-        exceeded(factor, factor.value > 0 ? limits.growth : limits.shrinkage, limits);
+    const auto limit = exceeded(factor, of_its_sign, limits);
     if (!limit) {
         return std::nullopt;
     }
@@ -155,11 +157,10 @@ Assessment assess(std::span<const Residual> residuals, std::size_t width, const 
     // A factor that rounding may have is no part of the other errors.
     const double allowed =
         std::clamp(assessment.factor, -limits.shrinkage.right, limits.growth.right);
-    for (const auto& objection :
-         {assessment.factor == allowed ? std::nullopt : of_factor(residuals, width, limits),
-          of_offset(residuals, width, allowed, limits),
-          of_level(level_of(residuals, allowed), residuals.size(), limits),
-          of_lines(residuals, width, allowed, limits)}) {
+    for (const auto& objection : {of_factor(residuals, width, assessment.factor, limits),
+                                  of_offset(residuals, width, allowed, limits),
+                                  of_level(level_of(residuals, allowed), residuals.size(), limits),
+                                  of_lines(residuals, width, allowed, limits)}) {
         const auto rank = [](const Objection& one) {
             return std::pair(one.verdict, one.finding.cause != Cause::unknown);
         };

@@ -27,7 +27,7 @@ struct SumsByLine {
 };
 
 SumsByLine sums_by_line(std::span<const Residual> residuals, std::size_t width, double factor) {
-    // A sample that is shorter than a row has hardly two values in any column.
+    // A sample that is shorter than a row seldom has two values in one column.
     SumsByLine lines{.columns = std::vector<Sums>(width <= most_sampled ? width : 0)};
     for (std::size_t column = 0; column < lines.columns.size(); ++column) {
         lines.columns[column].number = column;
@@ -36,7 +36,7 @@ SumsByLine sums_by_line(std::span<const Residual> residuals, std::size_t width, 
         Sums row{.number = next->index / width};
         const std::size_t first = row.number * width;
         for (; next != residuals.end() && next->index < first + width; ++next) {
-            const double size = next->left_by(factor);
+            const double size = next->signed_size(factor);
             row.add(size);
             if (!lines.columns.empty()) {
                 lines.columns[next->index - first].add(size);
@@ -100,7 +100,7 @@ bool are_sums_of_line_errors(std::span<const Residual> residuals, std::size_t wi
     }
     Sums all;
     for (const Residual& residual : residuals) {
-        all.add(residual.left_by(0));
+        all.add(residual.signed_size());
     }
     const SumsByLine lines = sums_by_line(residuals, width, 0);
     const double rows = share_explained(lines.rows, all);

@@ -55,26 +55,25 @@ struct LineFigures {
     std::optional<double> error;
 };
 
-/// What the lines are taken from.
-struct Source {
+struct LineSource {
     const Array* array = nullptr;
     const Array* result = nullptr;
-    double masks = 0;
-    double overall = 0;
+    double least_mask = 0;
+    double overall_scale = 0;
 };
 
 std::vector<std::size_t> probes_along(std::size_t length) {
     return signature::probes_in({0, length}, probes_per_line);
 }
 
-LineFigures figures_of(const Source& source, std::size_t first, std::span<const std::size_t> probes,
-                       std::size_t stride) {
+LineFigures figures_of(const LineSource& source, std::size_t first,
+                       std::span<const std::size_t> probes, std::size_t stride) {
     std::array<std::size_t, probes_per_line> places{};
     std::array<double, probes_per_line> magnitudes{};
     std::size_t count = 0;
     for (const std::size_t i : probes) {
         const std::size_t place = first + (i * stride);
-        if (const double value = source.array->at(place); is_telling(value, source.masks)) {
+        if (const double value = source.array->at(place); is_telling(value, source.least_mask)) {
             places.at(count) = place;
             magnitudes.at(count++) = std::fabs(value);
         }
@@ -83,7 +82,7 @@ LineFigures figures_of(const Source& source, std::size_t first, std::span<const 
         return {};
     }
     const double size = value_of_rank(std::span(magnitudes).first(count), rank_of(0.75, count));
-    if (small_by * size >= source.overall) {
+    if (small_by * size >= source.overall_scale) {
         return {.size = size};
     }
     bool is_zero = true;
@@ -154,7 +153,8 @@ LocalScale::LocalScale(ThreadPool& pool, const Array& array, const Array& result
     const double quartile = quantile(sample, 0.75);
     overall_ = std::clamp(quantile(sample, 0.95) / 2, quartile, 4 * quartile);
 
-    const Source source{.array = &array, .result = &result, .masks = masks, .overall = overall_};
+    const LineSource source{
+        .array = &array, .result = &result, .least_mask = masks, .overall_scale = overall_};
     constexpr std::size_t piece_of_a_list = 256;
     const std::size_t width = row_width(array);
     const std::size_t unit = width == count ? piece_of_a_list : width;

@@ -48,7 +48,7 @@ Point point_for_factor(const Residual& residual) {
 }
 
 auto point_for_offset(double factor) {
-    return [factor](const Residual& residual) { return Point{1, residual.left_by(factor)}; };
+    return [factor](const Residual& residual) { return Point{1, residual.signed_size(factor)}; };
 }
 
 struct Fit {
@@ -116,7 +116,7 @@ double quantile_of_sizes(std::span<const Residual> residuals, double share) {
 double level_of(std::span<const Residual> residuals, double factor) {
     double squares = 0;
     for (const Residual& residual : residuals) {
-        const double size = residual.left_by(factor);
+        const double size = residual.signed_size(factor);
         squares += size * size;
     }
     return residuals.empty() ? 0 : std::sqrt(squares / static_cast<double>(residuals.size()));

@@ -18,8 +18,10 @@ struct Residual {
 
     [[nodiscard]] double size() const { return std::fabs(error) / noise; }
 
-    /// The size with its sign, after taking off `factor` times the value.
-    [[nodiscard]] double left_by(double factor) const { return (error - (factor * value)) / noise; }
+    /// `factor` times the value is taken off the error first.
+    [[nodiscard]] double signed_size(double factor = 0) const {
+        return (error - (factor * value)) / noise;
+    }
 };
 
 inline constexpr std::size_t run_length = 1024;

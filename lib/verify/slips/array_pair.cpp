@@ -6,6 +6,7 @@
 #include "lib/arrays/array.hpp"
 #include "lib/base/random.hpp"
 #include "lib/base/thread_pool.hpp"
+#include "lib/verify/noise/quantile.hpp"
 #include "lib/verify/signatures.hpp"
 
 namespace gpudiag::slips {
@@ -40,14 +41,7 @@ double spread_of(std::vector<double> values) {
 
 }  // namespace
 
-double median_of(std::vector<double> values) {
-    if (values.empty()) {
-        return 0;
-    }
-    const auto middle = values.begin() + (std::ssize(values) / 2);
-    std::ranges::nth_element(values, middle);
-    return *middle;
-}
+double median_of(std::vector<double> values) { return noise::quantile(std::move(values), 0.5); }
 
 ArrayPair::ArrayPair(const DiagnosisInput& observed)
     : observed_(&observed),
