@@ -1,5 +1,6 @@
 # A file that needs CUDA is a .cu, or is named for the library that it calls: cuda_*, cublas, ...
-file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS *.cu cu*.cpp)
+file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS *.cu)
+file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cu*.cpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${cuda_sources} ${CMAKE_CURRENT_SOURCE_DIR}/runtime/nvml.cpp)
 
@@ -8,8 +9,17 @@ target_link_libraries(gpudiag_kernels PUBLIC gpudiag_platform PRIVATE gpudiag_bl
 
 if(GPUDIAG_CUDA)
   target_sources(gpudiag_kernels PRIVATE ${cuda_sources})
-  # cuBLAS, cuSOLVER and NVML are loaded at first use: only their headers are needed here.
-  target_link_libraries(gpudiag_kernels PRIVATE CUDA::cudart_static)
+  embed_kernels(gpudiag_kernels ${device_sources})
+  # NVIDIA's libraries are all loaded at first use: only their headers are needed here.
+  target_include_directories(gpudiag_kernels SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${CMAKE_CURRENT_BINARY_DIR})
+
+  # The runtime's name for each status, as rows of a table.
+  find_file(CUDA_DRIVER_TYPES driver_types.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
+  file(STRINGS ${CUDA_DRIVER_TYPES} rows REGEX "^ *cudaError[A-Za-z0-9]+ *= *[0-9]+")
+  list(TRANSFORM rows REPLACE "^ *([A-Za-z0-9]+) *= *([0-9]+).*" "{\\2, \"\\1\"}")
+  list(JOIN rows ",\n" rows)
+  file(CONFIGURE OUTPUT cuda_error_names.inc CONTENT "${rows}\n")
+
   find_path(NVML_INCLUDE_DIR nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/.deps/nvml)
   if(NVML_INCLUDE_DIR)
     target_sources(gpudiag_kernels PRIVATE runtime/nvml.cpp)

@@ -33,7 +33,7 @@ foreach(name libzip.so.5 libz.so.1 libbz2.so.1.0 libcrypto.so.3)
 endforeach()
 
 # The licences of what is linked in or shipped, as they came with the very versions.
-foreach(package bzip2 cli11 cuda-cudart-static_linux-64 fmt libzip libzlib nanoflann nlohmann_json
+foreach(package bzip2 cli11 fmt libzip libzlib nanoflann nlohmann_json
     openblas openssl rapidjson)
   file(GLOB record_file $ENV{CONDA_PREFIX}/conda-meta/${package}-[0-9]*.json)
   file(READ "${record_file}" record)

@@ -2,7 +2,9 @@
 
 #include <numeric>
 
-#include "apps/agent/kernel_image.hpp"
+namespace gpudiag::fat_binary {
+const void* agent_kernels();
+}
 
 namespace gpudiag::agent {
 namespace {
@@ -54,7 +56,7 @@ bool Scanner::start() {
     const Driver& driver = *driver_;
     const OutsideCapture outside(driver);
     CUmodule module = nullptr;
-    return driver.load_module(&module, kernel_image()) == CUDA_SUCCESS &&
+    return driver.load_module(&module, fat_binary::agent_kernels()) == CUDA_SUCCESS &&
            driver.get_function(&fill_kernel_, module, "gpudiag_fill") == CUDA_SUCCESS &&
            driver.get_function(&scan_kernel_, module, "gpudiag_scan") == CUDA_SUCCESS &&
            driver.create_stream(&own_stream_, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS &&

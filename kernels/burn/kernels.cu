@@ -1,12 +1,11 @@
 #include "kernels/burn/kernels.hpp"
-#include "kernels/runtime/launch.cuh"
 #include "kernels/runtime/poison.hpp"
 
 namespace gpudiag::burn {
 
 namespace {
 
-constexpr unsigned threads = 256;
+constexpr unsigned threads = block_threads;
 
 /// What one load brings.
 template <class Out>
@@ -15,13 +14,9 @@ struct alignas(16) Packet {
     Out values[size];
 };
 
-__global__ void __launch_bounds__(threads) fill_lines(const OperandFill fill) {
-    fill.write(blockIdx.x, threadIdx.x, threads);
-}
-
 /// One block for each row of C. Only the sign of a zero is free, and poison equals nothing.
 template <class Out>
-__global__ void __launch_bounds__(threads) compare_rows(const ProductCheck<Out> comparison) {
+__device__ void compare_rows(const ProductCheck<Out>& comparison) {
     using Values = Packet<Out>;
     const std::size_t row = blockIdx.x;
     unsigned wrong = 0;
@@ -60,7 +55,7 @@ __global__ void __launch_bounds__(threads) compare_rows(const ProductCheck<Out> 
 }
 
 template <class Out>
-__global__ void __launch_bounds__(threads) retire_rows(const ProductCheck<Out> comparison) {
+__device__ void retire_rows(const ProductCheck<Out>& comparison) {
     const bool keeps = comparison.counters->first_wrong == comparison.number;
     uint4* const c = reinterpret_cast<uint4*>(comparison.c + blockIdx.x * comparison.side);
     uint4* const kept = reinterpret_cast<uint4*>(comparison.kept + blockIdx.x * comparison.side);
@@ -74,19 +69,21 @@ __global__ void __launch_bounds__(threads) retire_rows(const ProductCheck<Out> c
 
 }  // namespace
 
-void launch_operand_fill(Stream stream, const OperandFill& fill) {
-    launch({"the filling of the operands", stream, {2 * fill.side, threads}}, fill_lines, fill);
+extern "C" __global__ void __launch_bounds__(threads)
+    gpudiag_fill_operands(const OperandFill fill) {
+    fill.write(blockIdx.x, threadIdx.x, threads);
 }
 
-template <class Out>
-void launch_product_check(Stream stream, const ProductCheck<Out>& comparison) {
-    launch({"the comparison", stream, {comparison.side, threads}}, compare_rows<Out>, comparison);
-    launch({"the poisoning of C", stream, {comparison.side, threads}}, retire_rows<Out>,
-           comparison);
-}
-
-template void launch_product_check(Stream, const ProductCheck<float>&);
-template void launch_product_check(Stream, const ProductCheck<double>&);
-template void launch_product_check(Stream, const ProductCheck<std::int32_t>&);
+#define GPUDIAG_KERNEL(name, work, Out)                   \
+    extern "C" __global__ void __launch_bounds__(threads) \
+        name(const ProductCheck<Out> comparison) {        \
+        work(comparison);                                 \
+    }
+GPUDIAG_KERNEL(gpudiag_compare_fp32, compare_rows, float)
+GPUDIAG_KERNEL(gpudiag_compare_fp64, compare_rows, double)
+GPUDIAG_KERNEL(gpudiag_compare_int32, compare_rows, std::int32_t)
+GPUDIAG_KERNEL(gpudiag_retire_fp32, retire_rows, float)
+GPUDIAG_KERNEL(gpudiag_retire_fp64, retire_rows, double)
+GPUDIAG_KERNEL(gpudiag_retire_int32, retire_rows, std::int32_t)
 
 }  // namespace gpudiag::burn

@@ -60,7 +60,7 @@ Seconds Cycle::add(Seconds delay) {
         std::transform(a, a + count, b, sum, std::plus());
     } else if constexpr (built_with_cuda) {
         if (count > 0) {
-            launch_add(backend.stream(), a, b, sum, count);
+            launch_add(backend.stream(), {a, b, sum, count});
         }
     }
     return backend.finish();

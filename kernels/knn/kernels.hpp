@@ -1,15 +1,65 @@
 #pragma once
 
 #include "kernels/knn/chunk.hpp"
-#include "kernels/runtime/backend.hpp"
+#include "kernels/runtime/launch.hpp"
+
+namespace gpudiag::fat_binary {
+const void* knn_insertion();
+const void* knn_tuned();
+}  // namespace gpudiag::fat_binary
 
 namespace gpudiag::knn {
 
-/// `rows` starts on a multiple of `rows_per_block`.
-void launch_tuned(Stream stream, const Chunk& chunk, Range rows);
+inline constexpr unsigned warp_size = 32;
 
-/// The plain way: every row starts out empty, and is then offered each point in turn.
-void launch_clearing(Stream stream, const Chunk& chunk, Range rows);
-void launch_insertion(Stream stream, const Chunk& chunk, Range turns, std::size_t stride);
+/// A distance above its point's index. Distances are not negative, so keys order as they do, and
+/// no two are equal.
+using Key = unsigned long long;
+
+struct TunedLaunch {
+    Chunk chunk;
+    Range rows;
+    unsigned capacity = 0;
+    unsigned sorted_length = 0;
+};
+
+/// `rows` starts on a multiple of `rows_per_block`.
+inline void launch_tuned(Stream stream, const Chunk& chunk, Range rows) {
+    const std::size_t warps = rows_per_block(chunk.k);
+    const std::size_t capacity = list_capacity(chunk.k);
+    launch({"the tuned search",
+            stream,
+            {ceil_div(rows.size(), warps), warps * warp_size},
+            warps * capacity * sizeof(Key)},
+           {fat_binary::knn_tuned(), "gpudiag_search"},
+           TunedLaunch{chunk, rows, static_cast<unsigned>(capacity),
+                       static_cast<unsigned>(std::bit_ceil(chunk.k))});
+}
+
+// The plain way: every row starts out empty, and is then offered each point in turn.
+
+inline constexpr std::size_t plain_threads = 128;
+
+struct ClearingLaunch {
+    Chunk chunk;
+    Range rows;
+};
+
+inline void launch_clearing(Stream stream, const Chunk& chunk, Range rows) {
+    launch(
+        {"the clearing of the rows", stream, {ceil_div(rows.size(), plain_threads), plain_threads}},
+        {fat_binary::knn_insertion(), "gpudiag_clear"}, ClearingLaunch{chunk, rows});
+}
+
+struct InsertionLaunch {
+    Chunk chunk;
+    Range turns;
+    std::size_t stride = 0;
+};
+
+inline void launch_insertion(Stream stream, const Chunk& chunk, Range turns, std::size_t stride) {
+    launch({"the insertion sort", stream, {ceil_div(chunk.rows, plain_threads), plain_threads}},
+           {fat_binary::knn_insertion(), "gpudiag_insert"}, InsertionLaunch{chunk, turns, stride});
+}
 
 }  // namespace gpudiag::knn

@@ -3,17 +3,11 @@
 
 #include "kernels/knn/kernels.hpp"
 #include "kernels/runtime/intrinsics.cuh"
-#include "kernels/runtime/launch.cuh"
 
 namespace gpudiag::knn {
 namespace {
 
-constexpr unsigned warp_size = 32;
 constexpr unsigned all_lanes = 0xffff'ffff;
-
-/// A distance above its point's index. Distances are not negative, so keys order as they do, and
-/// no two are equal.
-using Key = unsigned long long;
 
 __device__ Key key_of(float distance, unsigned point) {
     return (Key{__float_as_uint(distance)} << 32U) | point;
@@ -117,8 +111,10 @@ __device__ float4 squared_distances(const Chunk& chunk, unsigned own, unsigned f
     return sums;
 }
 
-__global__ void search(const Chunk chunk, const Range rows, const unsigned capacity,
-                       const unsigned sorted_length) {
+}  // namespace
+
+extern "C" __global__ void gpudiag_search(const TunedLaunch part) {
+    const auto& [chunk, rows, capacity, sorted_length] = part;
     extern __shared__ Key lists[];
     const SmId sm = current_sm();
     const unsigned warp = threadIdx.x / warp_size;
@@ -155,19 +151,6 @@ __global__ void search(const Chunk chunk, const Range rows, const unsigned capac
     if (threadIdx.x == 0) {
         chunk.sms[row / warps] = sm_since(sm);
     }
-}
-
-}  // namespace
-
-void launch_tuned(Stream stream, const Chunk& chunk, Range rows) {
-    const std::size_t warps = rows_per_block(chunk.k);
-    const std::size_t capacity = list_capacity(chunk.k);
-    launch({"the tuned search",
-            stream,
-            {ceil_div(rows.size(), warps), warps * warp_size},
-            warps * capacity * sizeof(Key)},
-           search, chunk, rows, static_cast<unsigned>(capacity),
-           static_cast<unsigned>(std::bit_ceil(chunk.k)));
 }
 
 }  // namespace gpudiag::knn

@@ -4,7 +4,7 @@
 #include <cublas_v2.h>
 #include <fmt/format.h>
 
-#include "kernels/runtime/cuda_check.hpp"
+#include "kernels/runtime/cuda_driver.hpp"
 #include "lib/base/error.hpp"
 
 namespace gpudiag::matmul {
@@ -114,11 +114,21 @@ public:
                        sums, CUBLAS_GEMM_DEFAULT);
     }
 
+    /// As a copy in three dimensions, since one in two may refuse a pitch that is not the driver's.
     void crop(Matrices<void> to, Matrices<void> from, const Extent& extent) override {
-        check(cudaMemcpy2DAsync(to.data, to.layout.pitch * 4, from.data, from.layout.pitch * 4,
-                                extent.cols * 4, extent.batches * extent.rows,
-                                cudaMemcpyDeviceToDevice, stream_),
-              "cudaMemcpy2DAsync");
+        const std::size_t rows = extent.batches * extent.rows;
+        const CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                 .srcDevice = device_address(from.data),
+                                 .srcPitch = from.layout.pitch * 4,
+                                 .srcHeight = rows,
+                                 .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                                 .dstDevice = device_address(to.data),
+                                 .dstPitch = to.layout.pitch * 4,
+                                 .dstHeight = rows,
+                                 .WidthInBytes = extent.cols * 4,
+                                 .Height = rows,
+                                 .Depth = 1};
+        driver().copy_pitched(&copy, stream_);
     }
 
 private:

@@ -1,13 +1,12 @@
 #include "kernels/matmul/kernels.hpp"
 #include "kernels/matmul/tiled_product.cuh"
-#include "kernels/runtime/launch.cuh"
 
 namespace gpudiag::matmul {
 namespace {
 
 template <class T>
-__global__ void __launch_bounds__(Blocking<T>::threads, Blocking<T>::blocks_per_sm)
-    tiled(const Piece<T, T> piece) {
+__device__ void tiled(const Piece<T, T>& piece) {
+    static_assert(Blocking<T>::threads == tile_threads);
     const SmId sm = current_sm();
     const Tile tile = tile_at(piece.extent, blockIdx.x);
     multiply_tile(piece, tile);
@@ -17,7 +16,7 @@ __global__ void __launch_bounds__(Blocking<T>::threads, Blocking<T>::blocks_per_
 }
 
 template <class T>
-__global__ void plain(const Piece<T, T> piece) {
+__device__ void plain(const Piece<T, T>& piece) {
     const Extent& extent = piece.extent;
     const std::size_t index = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
     const std::size_t batch = index / extent.cols / extent.rows;
@@ -35,22 +34,17 @@ __global__ void plain(const Piece<T, T> piece) {
 
 }  // namespace
 
-template <class T>
-void launch_tiled(Stream stream, const Piece<T, T>& piece) {
-    launch({"the tiled product", stream, {piece.extent.tiling().tiles(), Blocking<T>::threads}},
-           tiled<T>, piece);
+extern "C" __global__ void __launch_bounds__(tile_threads, Blocking<float>::blocks_per_sm)
+    gpudiag_tiled_fp32(const Piece<float, float> piece) {
+    tiled(piece);
 }
 
-template <class T>
-void launch_plain(Stream stream, const Piece<T, T>& piece) {
-    constexpr std::size_t threads = 256;
-    const std::size_t outputs = piece.extent.batches * piece.extent.rows * piece.extent.cols;
-    launch({"the plain product", stream, {ceil_div(outputs, threads), threads}}, plain<T>, piece);
+extern "C" __global__ void __launch_bounds__(tile_threads, Blocking<double>::blocks_per_sm)
+    gpudiag_tiled_fp64(const Piece<double, double> piece) {
+    tiled(piece);
 }
 
-template void launch_tiled(Stream, const Piece<float, float>&);
-template void launch_tiled(Stream, const Piece<double, double>&);
-template void launch_plain(Stream, const Piece<float, float>&);
-template void launch_plain(Stream, const Piece<double, double>&);
+extern "C" __global__ void gpudiag_plain_fp32(const Piece<float, float> piece) { plain(piece); }
+extern "C" __global__ void gpudiag_plain_fp64(const Piece<double, double> piece) { plain(piece); }
 
 }  // namespace gpudiag::matmul

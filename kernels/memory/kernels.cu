@@ -1,14 +1,10 @@
-#include <array>
-
 #include "kernels/memory/kernels.hpp"
 #include "kernels/runtime/intrinsics.cuh"
-#include "kernels/runtime/launch.cuh"
 
 namespace gpudiag::memory {
 namespace {
 
-constexpr int threads = 256;
-constexpr int blocks_per_sm = 4;
+constexpr int threads = block_threads;
 
 /// Loads of 16 bytes that each thread has in flight.
 constexpr int depth = 8;
@@ -100,7 +96,7 @@ __device__ void sweep_tiles(const SweepLaunch& part, unsigned parity) {
 
 /// If no SM of one parity is to be had, the last block to finish does their tiles too.
 template <PatternKind Kind, Action What>
-__global__ void __launch_bounds__(threads, blocks_per_sm) sweep(const SweepLaunch part) {
+__device__ void sweep(const SweepLaunch& part) {
     Counters& counters = *part.counters;
     const unsigned own =
         __syncthreads_or(threadIdx.x == 0 && part.parity_for(current_sm()) == 1) ? 1 : 0;
@@ -119,23 +115,18 @@ __global__ void __launch_bounds__(threads, blocks_per_sm) sweep(const SweepLaunc
     }
 }
 
-using Kernel = void (*)(SweepLaunch);
-
-/// A function, since nvcc 12.0 crashes on a variable template that holds kernels.
-template <PatternKind Kind>
-std::array<Kernel, 3> by_action() {
-    return {sweep<Kind, Action::write>, sweep<Kind, Action::check>,
-            sweep<Kind, Action::check_and_invert>};
-}
-
 }  // namespace
 
-void launch_sweep(Stream stream, const SweepLaunch& part, std::size_t sms) {
-    const std::array by_kind{by_action<PatternKind::address>(), by_action<PatternKind::walking>(),
-                             by_action<PatternKind::constant>(), by_action<PatternKind::random>()};
-    const Kernel kernel = by_kind.at(static_cast<std::size_t>(part.sweep.pattern.kind))
-                              .at(static_cast<std::size_t>(part.sweep.action));
-    launch({"the sweep", stream, {sms * blocks_per_sm, threads}}, kernel, part);
-}
+#define GPUDIAG_KERNEL(action, kind)                                     \
+    extern "C" __global__ void __launch_bounds__(threads, blocks_per_sm) \
+        gpudiag_##action##_##kind(const SweepLaunch part) {              \
+        sweep<PatternKind::kind, Action::action>(part);                  \
+    }
+#define GPUDIAG_KERNELS(kind) \
+    GPUDIAG_KERNEL(write, kind) GPUDIAG_KERNEL(check, kind) GPUDIAG_KERNEL(check_and_invert, kind)
+GPUDIAG_KERNELS(address)
+GPUDIAG_KERNELS(walking)
+GPUDIAG_KERNELS(constant)
+GPUDIAG_KERNELS(random)
 
 }  // namespace gpudiag::memory

@@ -1,9 +1,10 @@
-#include "kernels/mistakes/kernels.hpp"
+// These keep their C++ names, as a user's kernels do, since `run` reads the types from the name.
 
-namespace gpudiag::mistakes {
 namespace {
 
 __device__ unsigned own_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+}  // namespace
 
 __global__ void add_roots(const float* x, float* y, unsigned n) {
     if (const unsigned i = own_index(); i < n) {
@@ -22,24 +23,3 @@ __global__ void racy_sums(const float* x, float* y, unsigned n) {
         y[i % 64] += x[i];
     }
 }
-
-template <class Kernel>
-void launch_unchecked(Kernel kernel, LaunchShape shape, const float* x, float* y, unsigned n) {
-    kernel<<<static_cast<unsigned>(shape.blocks), static_cast<unsigned>(shape.threads)>>>(x, y, n);
-}
-
-}  // namespace
-
-void launch_add_roots(LaunchShape shape, const float* x, float* y, unsigned n) {
-    launch_unchecked(add_roots, shape, x, y, n);
-}
-
-void launch_roots(LaunchShape shape, const float* x, float* y, unsigned n) {
-    launch_unchecked(roots, shape, x, y, n);
-}
-
-void launch_racy_sums(LaunchShape shape, const float* x, float* y, unsigned n) {
-    launch_unchecked(racy_sums, shape, x, y, n);
-}
-
-}  // namespace gpudiag::mistakes

@@ -12,7 +12,7 @@ struct CUstream_st;
 
 namespace gpudiag {
 
-/// A `cudaStream_t`, for code that sees no CUDA header.
+/// A `CUstream`, for code that sees no CUDA header.
 using Stream = CUstream_st*;
 
 /// The `host` preset leaves out every file that needs CUDA. Code behind `if constexpr` on this

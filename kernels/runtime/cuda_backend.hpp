@@ -14,7 +14,7 @@ std::vector<DeviceFacts> list_cuda_devices();
 /// Makes the context, and proves that this build's kernels run on the card.
 std::unique_ptr<Backend> open_cuda_device(const DeviceFacts& facts);
 
-/// The version of the CUDA runtime that is built in.
-std::string cuda_runtime_version();
+/// The version of the CUDA toolkit that compiled the kernels.
+std::string cuda_toolkit_version();
 
 }  // namespace gpudiag

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cuda_runtime_api.h>
+#include <cuda.h>
 
 #include <string_view>
 
@@ -11,11 +11,10 @@
 namespace gpudiag {
 
 /// Throws an `Error` that gives the call, its place and what the status means.
-void check(cudaError_t status, std::string_view call, SourcePlace where = SourcePlace::current());
+void check(CUresult status, std::string_view call, SourcePlace where = SourcePlace::current());
 
-/// To follow every `<<<…>>>`, which returns no status of its own.
-void check_launch(std::string_view kernel, LaunchShape shape,
-                  SourcePlace where = SourcePlace::current());
+/// The same for the status of a launch.
+void check_launch(CUresult status, std::string_view kernel, LaunchShape shape, SourcePlace where);
 
 /// What it means that a library's call failed without saying why. `advice` is for a real fault.
 Problem unexplained_failure(std::string_view library, std::string_view call, std::string advice);

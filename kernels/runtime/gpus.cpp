@@ -89,7 +89,7 @@ std::unique_ptr<Backend> open_gpu([[maybe_unused]] const DeviceFacts& facts) {
 
 std::string built_in_cuda_version() {
     if constexpr (built_with_cuda) {
-        return cuda_runtime_version();
+        return cuda_toolkit_version();
     } else {
         return "";
     }

@@ -1,7 +1,4 @@
-#include <array>
-#include <utility>
-
-#include "kernels/runtime/launch.cuh"
+#include "kernels/runtime/intrinsics.cuh"
 #include "kernels/sm_sweep/arithmetic.cuh"
 #include "kernels/sm_sweep/kernels.hpp"
 #include "kernels/sm_sweep/movement.cuh"
@@ -11,8 +8,7 @@ namespace gpudiag::sm_sweep {
 namespace {
 
 template <Unit U>
-__global__ void __launch_bounds__(block_threads, 1)
-    answer(UnitTest test, SmId* sms, unsigned first_block) {
+__device__ void answer(UnitTest test, SmId* sms, unsigned first_block) {
     const SmId sm = current_sm();
     const unsigned block = first_block + blockIdx.x;
     test.answers += std::size_t{block} * plane_words;
@@ -45,38 +41,28 @@ __global__ void __launch_bounds__(block_threads, 1)
     }
 }
 
-using Kernel = void (*)(UnitTest, SmId*, unsigned);
-
-template <std::size_t... Index>
-Kernel kernel_for(Unit unit, std::index_sequence<Index...>) {
-    const std::array<Kernel, sizeof...(Index)> kernels{answer<static_cast<Unit>(Index)>...};
-    return kernels.at(static_cast<std::size_t>(unit));
-}
-
-Kernel kernel_for(Unit unit) {
-    return kernel_for(unit, std::make_index_sequence<unit_names.size()>());
-}
-
 }  // namespace
 
-bool has_code_for(Unit unit) {
-    cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, kernel_for(unit)), "cudaFuncGetAttributes");
-    return attributes.ptxVersion >= first_capability(unit) &&
-           (unit != Unit::tensor_fp8 || GPUDIAG_COMPILES_FP8);
-}
-
-void launch_unit_test(Stream stream, Unit unit, const UnitTest& test, SmId* sms, Range blocks) {
-    const Kernel kernel = kernel_for(unit);
-    std::size_t shared_bytes = 0;
-    if (unit == Unit::shared_memory) {
-        shared_bytes = test.shared_words * sizeof(Word);
-        check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                   static_cast<int>(shared_bytes)),
-              "cudaFuncSetAttribute");
+#define GPUDIAG_KERNEL(unit)                                       \
+    extern "C" __global__ void __launch_bounds__(block_threads, 1) \
+        gpudiag_test_##unit(const UnitLaunch part) {               \
+        answer<Unit::unit>(part.test, part.sms, part.first_block); \
     }
-    launch({name_of(unit), stream, {blocks.size(), block_threads}, shared_bytes}, kernel, test, sms,
-           static_cast<unsigned>(blocks.begin));
-}
+GPUDIAG_KERNEL(fp32)
+GPUDIAG_KERNEL(fp64)
+GPUDIAG_KERNEL(fp16)
+GPUDIAG_KERNEL(integer)
+GPUDIAG_KERNEL(div_sqrt)
+GPUDIAG_KERNEL(approximate)
+GPUDIAG_KERNEL(tensor_fp16)
+GPUDIAG_KERNEL(tensor_bf16)
+GPUDIAG_KERNEL(tensor_tf32)
+GPUDIAG_KERNEL(tensor_fp64)
+GPUDIAG_KERNEL(tensor_int8)
+GPUDIAG_KERNEL(tensor_fp8)
+GPUDIAG_KERNEL(shared_memory)
+GPUDIAG_KERNEL(registers)
+GPUDIAG_KERNEL(shuffles)
+GPUDIAG_KERNEL(atomics)
 
 }  // namespace gpudiag::sm_sweep

@@ -1,15 +1,39 @@
 #pragma once
 
-#include "kernels/runtime/backend.hpp"
+#include <algorithm>
+
+#include "kernels/runtime/launch.hpp"
 #include "kernels/sm_sweep/units.hpp"
 #include "lib/base/range.hpp"
 
+namespace gpudiag::fat_binary {
+const void* sm_sweep_kernels();
+}
+
 namespace gpudiag::sm_sweep {
+
+struct UnitLaunch {
+    UnitTest test;
+    SmId* sms = nullptr;
+    unsigned first_block = 0;
+};
+
+inline Kernel kernel_for(Unit unit) {
+    std::string symbol = "gpudiag_test_" + std::string(name_of(unit));
+    std::ranges::replace(symbol, '-', '_');
+    return {fat_binary::sm_sweep_kernels(), symbol};
+}
 
 /// Whether the code that this card runs has the unit. It may be for an older generation.
 bool has_code_for(Unit unit);
 
 /// Each of the `blocks` writes its own plane of the answers, and its own entry of `sms`.
-void launch_unit_test(Stream stream, Unit unit, const UnitTest& test, SmId* sms, Range blocks);
+inline void launch_unit_test(Stream stream, Unit unit, const UnitTest& test, SmId* sms,
+                             Range blocks) {
+    const std::size_t shared_bytes =
+        unit == Unit::shared_memory ? test.shared_words * sizeof(Word) : 0;
+    launch({name_of(unit), stream, {blocks.size(), block_threads}, shared_bytes}, kernel_for(unit),
+           UnitLaunch{test, sms, static_cast<unsigned>(blocks.begin)});
+}
 
 }  // namespace gpudiag::sm_sweep

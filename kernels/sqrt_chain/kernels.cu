@@ -1,5 +1,4 @@
 #include "kernels/runtime/intrinsics.cuh"
-#include "kernels/runtime/launch.cuh"
 #include "kernels/sqrt_chain/kernels.hpp"
 
 namespace gpudiag::sqrt_chain {
@@ -17,7 +16,7 @@ __device__ float root_of(float x, Root root) {
 __device__ double root_of(double x, Root /*root*/) { return __dsqrt_rn(x); }
 
 template <class T>
-__global__ void __launch_bounds__(1024) chain(const Chunk<T> chunk, const Range values) {
+__device__ void chain(const Chunk<T>& chunk, const Range values) {
     const SmId sm = current_sm();
     const std::size_t i = values.begin + std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
     if (i >= values.end) {
@@ -38,16 +37,14 @@ __global__ void __launch_bounds__(1024) chain(const Chunk<T> chunk, const Range 
 
 }  // namespace
 
-template <class T>
-void launch_chain(Stream stream, const Chunk<T>& chunk, Range values, const Geometry& geometry) {
-    const std::size_t spare = values.end == chunk.count ? geometry.spare_blocks : 0;
-    launch({"the chain of roots",
-            stream,
-            {ceil_div(values.size(), geometry.block_size) + spare, geometry.block_size}},
-           chain<T>, chunk, values);
+extern "C" __global__ void __launch_bounds__(1024)
+    gpudiag_roots_fp32(const ChainLaunch<float> part) {
+    chain(part.chunk, part.values);
 }
 
-template void launch_chain(Stream, const Chunk<float>&, Range, const Geometry&);
-template void launch_chain(Stream, const Chunk<double>&, Range, const Geometry&);
+extern "C" __global__ void __launch_bounds__(1024)
+    gpudiag_roots_fp64(const ChainLaunch<double> part) {
+    chain(part.chunk, part.values);
+}
 
 }  // namespace gpudiag::sqrt_chain

@@ -1,5 +1,6 @@
 // The real command and the real agent, on the simulated GPU of tests/fakes.
 
+#include "kernels/mistakes/mistakes.hpp"
 #include "lib/watch/trace_json.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/command_fixture.hpp"
@@ -34,6 +35,19 @@ void expect(const Result& result, Verdict verdict, Cause cause, const std::strin
 }
 
 }  // namespace
+
+TEST_CASE("run names the mistake in each of selftest's programs") {
+    for (const std::string_view name : mistakes::mistake_names) {
+        const Result result =
+            simulate(fmt::format("LD_LIBRARY_PATH=$FAKES/simulated watch --json --repeat {} -- "
+                                 "gpudiag {} {} 0",
+                                 name == "race" ? 3 : 1, mistakes::program_argument, name))
+                .record()
+                .results.at(0);
+        INFO(describe(result));
+        CHECK((result.findings.empty() ? "none" : name_of(result.findings.front().cause)) == name);
+    }
+}
 
 TEST_CASE("run passes a right program, and says what it watched and what it cannot see") {
     const ShellResult run = simulate("watch -- $P");

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -111,12 +113,26 @@ CUresult cuStreamSynchronize(CUstream stream) {
     return reported(CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, &given, wait_for_kernels);
 }
 
+CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, std::size_t bytes) {
+    cuMemsetD8_v2_params given{to, value, bytes};
+    return reported(CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2, &given, [&] {
+        std::memset(std::bit_cast<void*>(to), value, bytes);
+        return CUDA_SUCCESS;
+    });
+}
+
+/// The agent's kernels, and those of the programs that `selftest` has watched.
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const char* name) {
-    static Kernel filling{.run = fill};
-    static Kernel scanning{.run = scan};
-    *function = reinterpret_cast<CUfunction>(std::string_view(name) == "gpudiag_fill" ? &filling
-                                                                                      : &scanning);
-    return CUDA_SUCCESS;
+    static std::array kernels{
+        Kernel{.symbol = "gpudiag_fill", .run = fill},
+        Kernel{.symbol = "gpudiag_scan", .run = scan},
+        Kernel{"_Z5rootsPKfPfj", {8, 8, 4}, simulated::roots},
+        Kernel{"_Z9add_rootsPKfPfj", {8, 8, 4}, simulated::add_roots},
+        Kernel{"_Z9racy_sumsPKfPfj", {8, 8, 4}, simulated::racy_roots},
+    };
+    auto* const found = std::ranges::find(kernels, std::string_view(name), &Kernel::symbol);
+    *function = reinterpret_cast<CUfunction>(found);
+    return found != kernels.end() ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult cuFuncGetParamInfo(CUfunction function, std::size_t index, std::size_t* offset,

@@ -2,12 +2,9 @@
 
 #include <cuda.h>
 
-#include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <numeric>
-#include <random>
 #include <set>
 #include <string>
 
@@ -17,22 +14,10 @@ namespace {
 
 using simulated::Kernel;
 
-void roots(void** arguments, unsigned blocks, unsigned threads) {
-    const float* const x = *static_cast<float**>(arguments[0]);
-    float* const y = *static_cast<float**>(arguments[1]);
-    const unsigned n = std::min(*static_cast<unsigned*>(arguments[2]), blocks * threads);
-    std::transform(x, x + n, y, [](float value) { return std::sqrt(value); });
-}
-
-void racy_roots(void** arguments, unsigned blocks, unsigned threads) {
-    roots(arguments, blocks, threads);
-    std::random_device generator;
-    std::generate_n(*static_cast<float**>(arguments[1]), 100,
-                    [&] { return static_cast<float>(generator() % 1000); });
-}
-
 Kernel kernel_for(const std::set<std::string>& words) {
-    Kernel kernel{"_Z5rootsPKfPfj", {8, 8, 4}, words.contains("race") ? racy_roots : roots};
+    Kernel kernel{"_Z5rootsPKfPfj",
+                  {8, 8, 4},
+                  words.contains("race") ? simulated::racy_roots : simulated::roots};
     if (words.contains("hang")) {
         kernel.ending = Kernel::Ending::never;
     } else if (words.contains("illegal")) {

@@ -50,6 +50,9 @@ int cuPointerGetAttributes(unsigned /*count*/, void* /*which*/, int** answers,
     return answer(answers[1], 0);
 }
 
+int cuDeviceGet() { return 0; }
+int cuDevicePrimaryCtxRetain() { return 0; }
+int cuCtxSetCurrent() { return 0; }
 int cuMemHostRegister_v2() { return 0; }
 int cuMemsetD8Async() { return 0; }
 int cuModuleLoadData() { return 0; }

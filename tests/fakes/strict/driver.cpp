@@ -1,0 +1,253 @@
+// A driver whose GPU is the host, for gpudiag's own back end. It refuses what a real one would: a
+// call without a context, a copy outside an allocation, a kernel that the real fat binary lacks,
+// and an argument of another size than nvcc gave it.
+//
+//   FAKE_CUDA_COMPUTE_MODE    the GPU's compute mode; with any but 0 it is closed to this process
+//   FAKE_CUDA_LOAD_STATUS     what loading a module returns
+
+#include <cuda.h>
+
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "tests/fakes/strict/fat_binary.hpp"
+#include "tests/fakes/strict/kernels.hpp"
+
+struct CUctx_st {};
+struct CUstream_st {};
+struct CUevent_st {};
+struct CUfunc_st {
+    std::string name;
+    std::size_t argument_bytes = 0;
+    unsigned most_shared_bytes = 48U << 10U;
+};
+struct CUmod_st {
+    std::map<std::string, CUfunc_st> functions;
+};
+
+namespace {
+
+constexpr std::size_t memory_bytes = std::size_t{1} << 30U;
+
+struct Gpu {
+    CUctx_st context;
+    std::mutex mutex;
+    std::map<CUdeviceptr, std::vector<char>, std::greater<>> allocations;
+    std::map<const void*, CUmod_st> modules;
+};
+
+Gpu& gpu() {
+    static Gpu only;
+    return only;
+}
+
+thread_local CUcontext current = nullptr;
+
+int setting(const char* name) {
+    const char* const value = std::getenv(name);
+    return value != nullptr ? std::stoi(value) : 0;
+}
+
+template <class T>
+CUresult answer(T* into, std::type_identity_t<T> value) {
+    *into = value;
+    return CUDA_SUCCESS;
+}
+
+template <class Work>
+CUresult in_context(Work work) {
+    const std::scoped_lock lock(gpu().mutex);
+    return current == &gpu().context ? work() : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult nothing_to_do() {
+    return in_context([] { return CUDA_SUCCESS; });
+}
+
+CUresult copy(void* to, const void* from, std::size_t bytes, CUdeviceptr on_device) {
+    return in_context([&] {
+        const auto found = gpu().allocations.lower_bound(on_device);
+        if (found == gpu().allocations.end() ||
+            on_device + bytes > found->first + found->second.size()) {
+            return CUDA_ERROR_INVALID_VALUE;
+        }
+        std::memcpy(to, from, bytes);
+        return CUDA_SUCCESS;
+    });
+}
+
+}  // namespace
+
+// Every driver exports the first version, which is the one that gpudiag asks for.
+#undef cuEventElapsedTime
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-identifier-naming)
+extern "C" {
+
+CUresult cuInit(unsigned /*flags*/) { return CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
+CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
+
+CUresult cuDeviceGet(CUdevice* device, int index) {
+    return index == 0 ? answer(device, 0) : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {
+    std::strncpy(name, "Strict GPU", size);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice /*device*/) {
+    return answer(uuid, {"123456789abcdef"});
+}
+
+CUresult cuDeviceGetLuid(char* luid, unsigned* nodes, CUdevice /*device*/) {
+    std::memcpy(luid, "strict!", 8);
+    return answer(nodes, 1);
+}
+
+CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice /*device*/) {
+    return answer(bytes, memory_bytes);
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {
+    const std::map<CUdevice_attribute, int> attributes{
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 8},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 9},
+        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 4},
+        {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1000},
+        {CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 2},
+        {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
+        {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, INT32_MAX},
+        {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 65535},
+        {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 65534},
+        {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 1 << 20},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 99 << 10},
+        {CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, 1},
+        {CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, 0x3b},
+        {CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, 2},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, setting("FAKE_CUDA_COMPUTE_MODE")},
+    };
+    return answer(value, attributes.contains(which) ? attributes.at(which) : 0);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice /*device*/) {
+    return setting("FAKE_CUDA_COMPUTE_MODE") == 0 ? answer(context, &gpu().context)
+                                                  : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) { return answer(&current, context); }
+CUresult cuCtxGetCurrent(CUcontext* context) { return answer(context, current); }
+
+CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
+    static CUstream_st only;
+    return in_context([&] { return answer(stream, &only); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+    static CUevent_st only;
+    return in_context([&] { return answer(event, &only); });
+}
+
+CUresult cuStreamDestroy(CUstream /*stream*/) { return CUDA_SUCCESS; }
+CUresult cuEventDestroy(CUevent /*event*/) { return CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream /*stream*/) { return nothing_to_do(); }
+CUresult cuEventRecord(CUevent /*event*/, CUstream /*stream*/) { return nothing_to_do(); }
+CUresult cuEventSynchronize(CUevent /*event*/) { return nothing_to_do(); }
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent /*start*/, CUevent /*stop*/) {
+    return answer(milliseconds, 0.01F);
+}
+
+CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
+    return in_context([&] { return answer(free, *total = memory_bytes); });
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) {
+    return in_context([&] {
+        if (bytes == 0 || bytes > memory_bytes) {
+            return bytes == 0 ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_OUT_OF_MEMORY;
+        }
+        std::vector<char> memory(bytes);
+        *address = std::bit_cast<CUdeviceptr>(memory.data());
+        gpu().allocations[*address] = std::move(memory);
+        return CUDA_SUCCESS;
+    });
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+    return in_context([&] {
+        return gpu().allocations.erase(address) == 1 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    });
+}
+
+CUresult cuMemHostRegister(void* /*memory*/, std::size_t /*bytes*/, unsigned /*flags*/) {
+    return nothing_to_do();
+}
+CUresult cuMemHostUnregister(void* /*memory*/) { return nothing_to_do(); }
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, std::size_t bytes,
+                           CUstream /*stream*/) {
+    return copy(std::bit_cast<void*>(to), from, bytes, to);
+}
+
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t bytes, CUstream /*stream*/) {
+    return copy(to, std::bit_cast<void*>(from), bytes, from);
+}
+
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* /*copy*/, CUstream /*stream*/) {
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuModuleLoadData(CUmodule* loaded, const void* image) {
+    return in_context([&] {
+        *loaded = &gpu().modules[image];
+        for (const auto& [name, bytes] : strict::kernels_in(image)) {
+            (*loaded)->functions[name] = {name, bytes};
+        }
+        return static_cast<CUresult>(setting("FAKE_CUDA_LOAD_STATUS"));
+    });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule loaded, const char* name) {
+    return loaded->functions.contains(name) ? answer(function, &loaded->functions.at(name))
+                                            : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction /*function*/) {
+    return which == CU_FUNC_ATTRIBUTE_PTX_VERSION ? answer(value, 89) : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
+    return which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+               ? answer(&function->most_shared_bytes, value)
+               : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned /*grid_y*/,
+                        unsigned /*grid_z*/, unsigned threads, unsigned /*block_y*/,
+                        unsigned /*block_z*/, unsigned shared_bytes, CUstream /*stream*/,
+                        void** /*arguments*/, void** extra) {
+    return in_context([&] {
+        const std::size_t bytes = extra != nullptr ? *static_cast<std::size_t*>(extra[3]) : 0;
+        if (blocks == 0 || threads > 1024 || shared_bytes > function->most_shared_bytes ||
+            bytes != function->argument_bytes) {
+            return CUDA_ERROR_INVALID_VALUE;
+        }
+        strict::run_kernel(function->name, extra != nullptr ? extra[1] : nullptr,
+                           {.blocks = blocks, .threads = threads});
+        return CUDA_SUCCESS;
+    });
+}
+
+CUresult cuLaunchHostFunc(CUstream /*stream*/, CUhostFn function, void* data) {
+    function(data);
+    return CUDA_SUCCESS;
+}
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-identifier-naming)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "kernels/runtime/device_facts.hpp"
+
+namespace strict {
+
+/// Does on the host what the kernel of that name would. Those of sm-sweep do nothing.
+void run_kernel(const std::string& name, const void* argument, gpudiag::LaunchShape shape);
+
+}  // namespace strict
