@@ -15,7 +15,7 @@ dependencies:
   - catch2
   - jsonschema
   - cli11
-  - fmt
+  - fmt =12  # packaging/static_fmt.cpp is written for it.
   - libzip
   - nanoflann
   - nlohmann_json

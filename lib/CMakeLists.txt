@@ -1,10 +1,16 @@
 # A target for each folder. scripts/check-includes holds their includes to the same order.
 foreach(layer base platform trace record arrays verify monitor watch harness)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/lib/platform/${other_system}/")
   add_source_library(${layer} ${sources})
 endforeach()
 
 target_link_libraries(gpudiag_platform PUBLIC gpudiag_base PRIVATE ${CMAKE_DL_LIBS})
+if(WIN32)
+  # Ours must be taken before MinGW's, which comes later among the libraries.
+  target_link_options(gpudiag_platform INTERFACE LINKER:--undefined=fma)
+  target_link_libraries(gpudiag_platform PRIVATE gpudiag_blas winmm)
+endif()
 target_link_libraries(gpudiag_trace PUBLIC gpudiag_platform)
 target_link_libraries(gpudiag_record PUBLIC gpudiag_kernels nlohmann_json::nlohmann_json)
 target_link_libraries(gpudiag_arrays PUBLIC gpudiag_record)

@@ -63,12 +63,13 @@ apt_install() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# install_conda_environment FILE FOLDER [OPTION]...
 install_conda_environment() {
-    cmp -s environment.yml "$conda_prefix/environment.yml" && return 0
-    say "Installing environment.yml from conda-forge into .deps/conda (about 4 GB)"
-    rm -rf "$conda_prefix"
-    quietly "$(conda_client)" env create --yes --quiet --prefix "$conda_prefix" --file environment.yml
-    cp environment.yml "$conda_prefix/"
+    cmp -s "$1" "$2/environment.yml" && return 0
+    say "Installing $1 from conda-forge into ${2#"$PWD/"}, which takes a few GB"
+    rm -rf "$2"
+    quietly "$(conda_client)" env create --yes --quiet --prefix "$2" --file "$1" "${@:3}"
+    cp "$1" "$2/environment.yml"
 }
 
 # A toolkit made from NVIDIA's wheels lacks this header, which has a wheel of its own.
@@ -101,7 +102,7 @@ toolchain=${GPUDIAG_TOOLCHAIN:-$(best_toolchain)}
 
 install_toolchain() {
     case $toolchain in
-    conda) install_conda_environment ;;
+    conda) install_conda_environment environment.yml "$conda_prefix" ;;
     cuda) apt_install "${packages[@]}" && install_nvml_header ;;
     host)
         say "Building without CUDA: this gpudiag runs the CPU back end, and cannot check a GPU"

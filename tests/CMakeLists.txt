@@ -3,10 +3,19 @@ list(APPEND CMAKE_MODULE_PATH ${Catch2_DIR})
 include(Catch)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/.*/${other_system}/")
+if(CMAKE_CROSSCOMPILING)
+  # Under an emulator there is no shell, no GPU and no agent.
+  list(FILTER sources EXCLUDE REGEX "/tests/(gpu|lib/watch)/|/(shell|replay|run_test|survival_test|cuda_backend_test)\\.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/no_shell\\.cpp$")
+endif()
 add_executable(gpudiag_tests ${sources})
 target_link_libraries(gpudiag_tests PRIVATE gpudiag_app Catch2::Catch2)
 add_dependencies(gpudiag_tests gpudiag run_lines)
-if(GPUDIAG_CUDA)
+if(WIN32)
+  add_subdirectory(fakes/windows)
+elseif(GPUDIAG_CUDA AND NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(fakes)
 endif()
 
@@ -22,6 +31,9 @@ set_target_properties(gpudiag_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 
 catch_discover_tests(gpudiag_tests TEST_SPEC "~[gpu]" TEST_LIST host_tests
   PROPERTIES SKIP_REGULAR_EXPRESSION skipped.for.lack.of TIMEOUT 600)
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 # A skip is known by its words: Catch2 3 sets SKIP_RETURN_CODE itself.
 catch_discover_tests(gpudiag_tests TEST_SPEC "[gpu]" TEST_LIST gpu_tests
   PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION skipped.for.lack.of RESOURCE_LOCK gpu TIMEOUT 1800)

@@ -8,7 +8,7 @@ if(NOT CUPTI_INCLUDE_DIR)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/lib/trace/*.cpp)
-foreach(file file_handle_posix own_process_linux shared_file_linux shared_library_posix)
+foreach(file file_handle shared_library linux/own_process linux/shared_file linux/shared_library)
   list(APPEND sources ${PROJECT_SOURCE_DIR}/lib/platform/${file}.cpp)
 endforeach()
 add_library(gpudiag_agent MODULE ${sources})

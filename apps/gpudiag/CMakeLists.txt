@@ -1,5 +1,10 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+if(WIN32)
+  list(FILTER sources EXCLUDE REGEX "/commands/run/(saving|session|symboliser|traces)\\.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/commands/run/without_agent\\.cpp$")
+endif()
 add_source_library(app ${sources})
 target_link_libraries(gpudiag_app PUBLIC gpudiag_checks gpudiag_watch PRIVATE CLI11::CLI11)
 

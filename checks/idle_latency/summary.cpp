@@ -4,6 +4,7 @@
 
 #include "lib/base/text.hpp"
 #include "lib/monitor/sharing.hpp"
+#include "lib/platform/conventions.hpp"
 
 namespace gpudiag::idle_latency {
 namespace {
@@ -104,11 +105,11 @@ Finding slowdown_finding(const Effect& effect, const Analysis& analysis,
     }
     return {.cause = Cause::idle_slowdown,
             .evidence = evidence,
-            .advice = fmt::format("--remedies, to see what cures it. As root, {}nvidia-smi -lgc "
-                                  "MIN,MAX locks the clocks (-rgc undoes that)",
-                                  measured.persistence_mode == true
-                                      ? ""
-                                      : "nvidia-smi -pm 1 keeps the driver loaded, and ")};
+            .advice = fmt::format(
+                "--remedies, to see what cures it. {}{}nvidia-smi -lgc "
+                "MIN,MAX locks the clocks (-rgc undoes that)",
+                conventions::advice::before_locking_clocks,
+                measured.persistence_mode == true ? "" : conventions::advice::keep_awake)};
 }
 
 void add_figures(Result& result, const Analysis& analysis, const Measurements& measured) {

@@ -117,6 +117,9 @@ Detail describe_card(const Telemetry& nvml, const OpenDevice* device, const Card
             {"PCIe replays", amount(errors.pcie_replays)},
             {"VBIOS", card.vbios.value_or(unknown)},
         });
+    if (card.driver_model) {
+        table.rows.push_back({"driver model", *card.driver_model});
+    }
     return {.content = std::move(table), .setup = true};
 }
 
@@ -149,6 +152,7 @@ Values fields_of(const CardFacts& card, const ErrorCounts& errors, std::optional
     add("best_memory_clock_mhz", card.best_memory_clock_mhz);
     add("mig", card.mig);
     add("vbios", card.vbios);
+    add("driver_model", card.driver_model);
     return fields;
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "lib/base/vectorised.hpp"
+#include "lib/platform/vectorised.hpp"
 
 namespace gpudiag::knn {
 namespace {
@@ -68,8 +68,8 @@ private:
 constexpr std::size_t tile = 32;
 constexpr std::size_t group = 32;
 
-GPUDIAG_VECTORISED void offer_tile(const double* coordinates, std::size_t first,
-                                   const double* query, std::size_t dim, Nearest& nearest) {
+void offer_tile(const double* coordinates, std::size_t first, const double* query, std::size_t dim,
+                Nearest& nearest) {
     alignas(64) std::array<double, tile> sums{};
     for (std::size_t axis = 0; axis < dim; ++axis) {
 #pragma omp simd
@@ -160,8 +160,8 @@ void Reference::for_each(Range queries, const Visit& visit) const {
         }
         for (std::size_t start = 0; !tree_ && start < points.count; start += tile) {
             for (std::size_t i = 0; i < count; ++i) {
-                offer_tile(&tiles_[start * points.dim], start, points[first + i], points.dim,
-                           found[i]);
+                vectorised<offer_tile>(&tiles_[start * points.dim], start, points[first + i],
+                                       points.dim, found[i]);
             }
         }
         for (std::size_t i = 0; i < count; ++i) {

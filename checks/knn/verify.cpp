@@ -1,6 +1,6 @@
 #include "checks/knn/verify.hpp"
 
-#include "lib/base/vectorised.hpp"
+#include "lib/platform/vectorised.hpp"
 #include "lib/verify/comparison.hpp"
 
 namespace gpudiag::knn {
@@ -96,7 +96,7 @@ void compare_rows(const Reference& reference, const Rows& rows, const TieBound& 
         });
 }
 
-GPUDIAG_VECTORISED float replay(const double* p, const double* q, std::size_t dim) {
+float replay(const double* p, const double* q, std::size_t dim) {
     float sum = 0;
     for (std::size_t axis = 0; axis < dim; ++axis) {
         const float along = static_cast<float>(p[axis]) - static_cast<float>(q[axis]);
@@ -108,7 +108,7 @@ GPUDIAG_VECTORISED float replay(const double* p, const double* q, std::size_t di
 }  // namespace
 
 float replayed_distance(const Points& points, std::size_t p, std::size_t q) {
-    return replay(points[p], points[q], points.dim);
+    return vectorised<replay>(points[p], points[q], points.dim);
 }
 
 Evidence verify(ThreadPool& pool, const Reference& reference, const Rows& rows,

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "lib/base/text.hpp"
+#include "lib/platform/conventions.hpp"
 
 namespace gpudiag::memory {
 namespace {
@@ -131,7 +132,7 @@ void report_short_sweep(Result& result, const SweepResult& outcome, std::size_t 
          .suspect = Suspect::unknown,
          .evidence = "The kernel counts the pieces of memory that it has been through, and its "
                      "count is not what was asked for.",
-         .advice = "run again, and look for lines with Xid in the kernel's log (dmesg)"});
+         .advice = conventions::advice::after_error});
 }
 
 }  // namespace gpudiag::memory

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <numeric>
 
-#include "lib/base/vectorised.hpp"
+#include "lib/platform/vectorised.hpp"
 #include "lib/verify/comparison.hpp"
 
 namespace gpudiag::sqrt_chain {
@@ -21,13 +21,6 @@ void take_roots(const T* from, T* to, std::size_t count) {
         const T root = std::sqrt(from[i]);
         to[i] = std::isnan(root) ? std::bit_cast<T>(nan) : root;
     }
-}
-
-GPUDIAG_VECTORISED void roots(const float* from, float* to, std::size_t count) {
-    take_roots(from, to, count);
-}
-GPUDIAG_VECTORISED void roots(const double* from, double* to, std::size_t count) {
-    take_roots(from, to, count);
 }
 
 template <class T>
@@ -70,7 +63,7 @@ RootStats verify_step(const Start<T>& source, const Actual<T>& all, Range range,
             before = source.inputs.subspan(first, count);
         }
         const Stopwatch stopwatch;
-        roots(before.data(), exact.data(), count);
+        vectorised<take_roots<T>>(before.data(), exact.data(), count);
         stats.cpu_time += stopwatch.elapsed();
         const Actual<T> actual{all.values.subspan(first, count), first, all.sms};
         if (bound > 0) {

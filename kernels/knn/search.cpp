@@ -4,7 +4,7 @@
 
 #include "kernels/knn/insertion.hpp"
 #include "kernels/knn/kernels.hpp"
-#include "lib/base/vectorised.hpp"
+#include "lib/platform/vectorised.hpp"
 
 namespace gpudiag::knn {
 namespace {
@@ -20,13 +20,8 @@ std::size_t scrambling_stride(std::size_t points) {
     return stride;
 }
 
-GPUDIAG_VECTORISED void offer_on_cpu(const Chunk& chunk, std::size_t row, Range turns,
-                                     std::size_t stride) {
-    offer_points(chunk, row, turns, stride);
-}
-
 /// The CPU back end for the tuned kernel: all distances of a row, and then the smallest of them.
-GPUDIAG_VECTORISED void select_on_cpu(const Chunk& chunk, std::size_t row) {
+void select_on_cpu(const Chunk& chunk, std::size_t row) {
     const std::size_t own = chunk.first + row;
     std::vector<std::pair<float, std::int32_t>> all(chunk.points);
     for (std::size_t point = 0; point < chunk.points; ++point) {
@@ -92,8 +87,9 @@ Seconds Search::run_tuned(const Chunk& chunk) {
          .nominal_time = nominal_time(per_row * real(chunk.rows), 32 * chunk.rows)},
         plan, [&](Range rows, auto stream) { launch_tuned(stream, chunk, rows); },
         [&](Range rows) {
-            device_->pool().for_each(rows.size(),
-                                     [&](std::size_t i) { select_on_cpu(chunk, rows.begin + i); });
+            device_->pool().for_each(rows.size(), [&](std::size_t i) {
+                vectorised<select_on_cpu>(chunk, rows.begin + i);
+            });
             for (std::size_t block = rows.begin / grain; block < ceil_div(rows.end, grain);
                  ++block) {
                 chunk.sms[block] = cpu_backend_sm_of(block);
@@ -134,7 +130,7 @@ Seconds Search::run_insertion(const Chunk& chunk) {
                [&](Range turns, auto stream) { launch_insertion(stream, chunk, turns, stride); },
                [&](Range turns) {
                    device_->pool().for_each(chunk.rows, [&](std::size_t row) {
-                       offer_on_cpu(chunk, row, turns, stride);
+                       vectorised<offer_points>(chunk, row, turns, stride);
                    });
                });
 }

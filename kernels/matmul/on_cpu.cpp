@@ -5,7 +5,7 @@
 #include <cmath>
 #include <span>
 
-#include "lib/base/vectorised.hpp"
+#include "lib/platform/vectorised.hpp"
 
 namespace gpudiag::matmul {
 namespace {
@@ -30,18 +30,6 @@ void add_products(std::span<T> sums, std::span<const T> a, const Line<T>* b) {
             }
         }
     }
-}
-
-GPUDIAG_VECTORISED void add(std::span<float> sums, std::span<const float> a, const Line<float>* b) {
-    add_products(sums, a, b);
-}
-GPUDIAG_VECTORISED void add(std::span<double> sums, std::span<const double> a,
-                            const Line<double>* b) {
-    add_products(sums, a, b);
-}
-GPUDIAG_VECTORISED void add(std::span<std::int32_t> sums, std::span<const std::int32_t> a,
-                            const Line<std::int32_t>* b) {
-    add_products(sums, a, b);
 }
 
 template <class In, class Out>
@@ -77,7 +65,8 @@ void multiply_tile(const Piece<In, Out>& piece, const Tile& tile, Dtype type, Su
             if (order == SumOrder::in_line) {
                 std::ranges::copy(c, sums.begin());
             }
-            add(std::span(sums).first(cols), std::span(a).first(depth), b.data());
+            vectorised<add_products<Out>>(std::span(sums).first(cols), std::span(a).first(depth),
+                                          b.data());
             for (std::size_t j = 0; j < cols; ++j) {
                 c[j] = order == SumOrder::in_line ? sums[j] : c[j] + sums[j];
             }

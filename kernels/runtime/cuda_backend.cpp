@@ -7,6 +7,7 @@
 
 #include "kernels/runtime/basic_kernels.hpp"
 #include "kernels/runtime/cuda_driver.hpp"
+#include "lib/platform/video_memory.hpp"
 
 namespace gpudiag {
 namespace {
@@ -46,6 +47,15 @@ CUcontext primary_context(const DeviceFacts& facts) {
     return context;
 }
 
+std::optional<AdapterId> adapter_of(const DeviceFacts& facts) {
+    AdapterId id{};
+    unsigned nodes = 0;
+    return GPUDIAG_FUNCTION(driver().library, cuDeviceGetLuid)(
+               id.data(), &nodes, device_at(facts.id.index.value_or(0))) == CUDA_SUCCESS
+               ? std::optional(id)
+               : std::nullopt;
+}
+
 class CudaBackend final : public Backend {
 public:
     CudaBackend(DeviceFacts facts, CUcontext context)
@@ -62,7 +72,7 @@ public:
         std::size_t free = 0;
         std::size_t total = 0;
         cuda().memory_info(&free, &total);
-        return free;
+        return std::min(free, video_memory_left([&] { return adapter_of(facts_); }).value_or(free));
     }
 
     std::byte* allocate(std::size_t bytes) override {

@@ -16,9 +16,8 @@ SharedLibrary load() {
                  .evidence = fmt::format("The driver's library, {}, cannot be loaded. The CUDA "
                                          "toolkit alone does not bring it.",
                                          conventions::cuda_driver),
-                 .advice = "install the NVIDIA driver and see that nvidia-smi works; start a "
-                           "container with --gpus all. Without a GPU, --device cpu shows how the "
-                           "check works."});
+                 .advice = fmt::format("{}. Without a GPU, --device cpu shows how the check works.",
+                                       conventions::advice::no_driver)});
 }
 
 /// A driver runs the machine code of every toolkit with its own major version, or an earlier one.

@@ -6,6 +6,8 @@
 
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
+#include "lib/platform/conventions.hpp"
+#include "lib/platform/cuda_folders.hpp"
 #include "lib/platform/files.hpp"
 #include "lib/platform/host.hpp"
 #include "lib/platform/system.hpp"
@@ -21,41 +23,25 @@ std::vector<int> usable_cuda_majors(const DeviceFacts& gpu) {
     return {12};
 }
 
-std::string soname(Library library, int cuda_major) {
-    return library == Library::cublas ? fmt::format("libcublas.so.{}", cuda_major)
-                                      : fmt::format("libcusolver.so.{}", cuda_major - 1);
+std::string file_name(Library library, int cuda_major) {
+    return library == Library::cublas ? library_file("cublas", cuda_major)
+                                      : library_file("cusolver", cuda_major - 1);
 }
 
 namespace fs = std::filesystem;
 
-void add_matches(std::vector<fs::path>& folders, const fs::path& root,
-                 std::initializer_list<const char*> patterns) {
-    for (const char* pattern : patterns) {
-        std::ranges::copy(matches_of(root, pattern), std::back_inserter(folders));
-    }
-}
-
 /// The folder itself; and below it, if it is a toolkit, an environment or a folder of wheels.
 void add_installation(std::vector<fs::path>& folders, const fs::path& root) {
     folders.push_back(root);
-    add_matches(folders, root,
-                {"lib64", "lib", "extras/CUPTI/lib64", "cu*/lib", "nvidia/cu*/lib",
-                 "lib/python3*/*-packages/nvidia/cu*/lib"});
+    std::ranges::copy(library_folders(root), std::back_inserter(folders));
 }
 
-/// The empty folder stands for the dynamic linker's own search.
+/// The empty folder stands for the system's own search.
 std::vector<fs::path> usual_folders() {
     std::vector<fs::path> roots{environment_variable("CUDA_HOME"),
                                 environment_variable("CONDA_PREFIX"),
                                 environment_variable("VIRTUAL_ENV"), GPUDIAG_TOOLKIT_LIBRARIES};
-    add_matches(roots, "/", {"usr/local/cuda*", "opt/cuda"});
-    const std::string path = environment_variable("PATH");
-    for (const fs::path programs : split(path, ':')) {
-        if (programs.is_absolute() && !matches_of(programs, "python3").empty()) {
-            roots.push_back((programs / "..").lexically_normal());
-        }
-    }
-    roots.insert(roots.end(), {fs::path(environment_variable("HOME")) / ".local", "/usr/local"});
+    std::ranges::copy(usual_installations(), std::back_inserter(roots));
 
     std::vector<fs::path> folders{""};
     std::ranges::copy(folders_beside_wheel(own_executable()), std::back_inserter(folders));
@@ -85,19 +71,18 @@ int version_of(Library library, const SharedLibrary& loaded) {
     return get(0, &major) == 0 && get(1, &minor) == 0 ? (1000 * major) + (10 * minor) : 0;
 }
 
-/// A library takes whichever of its companions the process has loaded, or else the first on
-/// LD_LIBRARY_PATH. So those that were installed with it are loaded first.
-void load_companions(Library library, const fs::path& file, int cuda_major) {
-    std::vector<std::string> names{fmt::format("libcublasLt.so.{}", cuda_major)};
+/// A library takes whichever of its companions the process has loaded, or else the first on the
+/// system's search path. So those that were installed with it are loaded first.
+void load_companions(Library library, const fs::path& folder, int cuda_major) {
+    std::vector<Companion> companions{{"cublas", library_file("cublasLt", cuda_major)}};
     if (library == Library::cusolver) {
-        names.push_back(soname(Library::cublas, cuda_major));
+        companions.push_back({"cublas", file_name(Library::cublas, cuda_major)});
+        std::ranges::copy(companions_of_cusolver(cuda_major), std::back_inserter(companions));
     }
-    for (const std::string& name : names) {
-        // CUDA 12's wheels have a folder each.
-        for (const fs::path& folder :
-             {file.parent_path(), file.parent_path() / "../../cublas/lib"}) {
-            if (std::string ignored; !SharedLibrary::find_loaded(name)) {
-                SharedLibrary::open_bound(folder / name, ignored);
+    for (const auto& [wheel, file] : companions) {
+        for (const fs::path& place : {folder, folder / "../.." / wheel / folder.filename()}) {
+            if (std::string ignored; !SharedLibrary::find_loaded(file)) {
+                SharedLibrary::open_bound((place / file).string(), ignored);
             }
         }
     }
@@ -107,11 +92,8 @@ void load_companions(Library library, const fs::path& file, int cuda_major) {
 
 std::vector<fs::path> folders_beside_wheel(const fs::path& program) {
     const fs::path package = program.parent_path().parent_path();
-    std::vector<fs::path> folders;
-    if (!matches_of(package, "__init__.py").empty()) {
-        add_matches(folders, package.parent_path(), {"nvidia/cu*/lib"});
-    }
-    return folders;
+    return matches_of(package, "__init__.py").empty() ? std::vector<fs::path>()
+                                                      : library_folders(package.parent_path());
 }
 
 std::vector<std::string> library_candidates(Library library, const DeviceFacts& gpu,
@@ -119,7 +101,7 @@ std::vector<std::string> library_candidates(Library library, const DeviceFacts& 
     std::vector<std::string> files;
     for (const fs::path& place : folders_to_search(folder)) {
         for (const int major : usable_cuda_majors(gpu)) {
-            files.push_back(place / soname(library, major));
+            files.push_back((place / file_name(library, major)).string());
         }
     }
     return files;
@@ -132,7 +114,7 @@ std::vector<std::string> cupti_candidates(const std::string& folder) {
     for (const char* name : {"libcupti.so.13", "libcupti.so.12"}) {
         for (const fs::path& place : folders) {
             if (std::error_code error; place.empty() || fs::exists(place / name, error)) {
-                files.push_back(place / name);
+                files.push_back((place / name).string());
             }
         }
     }
@@ -163,7 +145,7 @@ std::shared_future<SharedLibrary> Libraries::fetch(Library library) {
 
 std::optional<SharedLibrary> Libraries::loaded_cublas() const {
     for (const int major : usable_cuda_majors(gpu_)) {
-        if (auto loaded = SharedLibrary::find_loaded(soname(Library::cublas, major))) {
+        if (auto loaded = SharedLibrary::find_loaded(file_name(Library::cublas, major))) {
             return loaded;
         }
     }
@@ -189,14 +171,14 @@ SharedLibrary Libraries::load(Library library,
     for (const fs::path file :
          loaded ? std::vector<std::string>() : library_candidates(library, gpu_, folder_)) {
         if (std::error_code error; file.has_parent_path() && fs::exists(file, error)) {
-            load_companions(library, file, file.filename() == soname(library, 13) ? 13 : 12);
+            load_companions(library, file.parent_path(),
+                            file.filename() == file_name(library, 13) ? 13 : 12);
         }
         std::string complaint;
-        if (loaded = SharedLibrary::open_bound(file, complaint); loaded) {
+        if (loaded = SharedLibrary::open_bound(file.string(), complaint); loaded) {
             break;
         }
-        const bool is_absent = complaint.starts_with(file.string() + ": cannot open");
-        damage = damage.empty() && !is_absent ? complaint : damage;
+        damage = damage.empty() ? complaint : damage;
     }
     if (loaded) {
         const std::string key = library == Library::cublas ? "cublas" : "cusolver";
@@ -212,13 +194,14 @@ SharedLibrary Libraries::load(Library library,
              .summary = fmt::format("{} does not fit the libraries beside it", name_of(library)),
              .evidence = fmt::format("It was found, and could not be loaded: {}.{}", damage,
                                      cublas ? " The cuBLAS in use is " + cublas->file() + "." : ""),
-             .advice = "install cuBLAS and cuSOLVER from one release of CUDA, take any others out "
-                       "of LD_LIBRARY_PATH, or name one folder with --cuda-libs"});
+             .advice = fmt::format("install cuBLAS and cuSOLVER from one release of CUDA, take any "
+                                   "others out of {}, or name one folder with --cuda-libs",
+                                   conventions::library_path)});
     }
     throw Error({.cause = Cause::library_missing,
                  .summary = fmt::format("{} was not found", name_of(library)),
                  .evidence = fmt::format("{} could not be loaded from {}.",
-                                         soname(library, usable_cuda_majors(gpu_).front()),
+                                         file_name(library, usable_cuda_majors(gpu_).front()),
                                          folder_.empty() ? "the usual places" : folder_),
                  .advice = fmt::format("install the CUDA toolkit, or pip install nvidia-{}-cu12; "
                                        "or name the folder of {} with --cuda-libs",

@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "lib/platform/cuda_folders.hpp"
 #include "lib/platform/shared_library.hpp"
 
 // The successors of what NVML 13 deprecates are missing from older drivers.
@@ -104,7 +105,8 @@ public:
             .power_limit_watts = watts(GPUDIAG_ASK(unsigned, nvmlDeviceGetEnforcedPowerLimit)),
             .best_link = link_of(GPUDIAG_ASK(unsigned, nvmlDeviceGetMaxPcieLinkGeneration),
                                  GPUDIAG_ASK(unsigned, nvmlDeviceGetMaxPcieLinkWidth)),
-            .vbios = GPUDIAG_ASK_TEXT(nvmlDeviceGetVbiosVersion, gpu_)};
+            .vbios = GPUDIAG_ASK_TEXT(nvmlDeviceGetVbiosVersion, gpu_),
+            .driver_model = driver_model()};
         int major = 0;
         if (const auto minor = GPUDIAG_ASK(int, nvmlDeviceGetCudaComputeCapability, &major)) {
             card.compute_capability = (10 * major) + *minor;
@@ -269,6 +271,20 @@ private:
         return failed ? std::optional(rows) : std::nullopt;
     }
 
+    /// Only the second version of the function knows MCDM, and old drivers have only the first.
+    [[nodiscard]] std::optional<std::string> driver_model() const {
+        constexpr std::array names{"WDDM", "TCC", "MCDM"};
+        for (const char* function : {"nvmlDeviceGetDriverModel_v2", "nvmlDeviceGetDriverModel"}) {
+            nvmlDriverModel_t model{};
+            if (answer<nvmlDriverModel_t>(nvml_.find<decltype(nvmlDeviceGetDriverModel)>(function),
+                                          gpu_, &model) &&
+                static_cast<std::size_t>(model) < names.size()) {
+                return names.at(model);
+            }
+        }
+        return std::nullopt;
+    }
+
     SharedLibrary nvml_;
     nvmlDevice_t instance_;
     nvmlDevice_t gpu_;
@@ -277,8 +293,12 @@ private:
 };
 
 std::optional<SharedLibrary> start_nvml() {
-    const auto nvml = SharedLibrary::open("libnvidia-ml.so.1");
-    return nvml && GPUDIAG_NVML(*nvml, nvmlInit_v2) ? nvml : std::nullopt;
+    for (const std::string& file : nvml_files()) {
+        if (const auto nvml = SharedLibrary::open(file)) {
+            return GPUDIAG_NVML(*nvml, nvmlInit_v2) ? nvml : std::nullopt;
+        }
+    }
+    return std::nullopt;
 }
 
 }  // namespace

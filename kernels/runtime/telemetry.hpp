@@ -80,6 +80,7 @@ struct CardFacts {
     std::optional<double> power_limit_watts;
     std::optional<PcieLink> best_link;
     std::optional<std::string> vbios;
+    std::optional<std::string> driver_model;  ///< Under Windows: WDDM, TCC or MCDM.
 };
 
 /// What NVML knows about one GPU. What it cannot tell is empty, never zero; this base class, which

@@ -50,7 +50,7 @@ Bytes read_file(const std::string& path, std::size_t most_bytes) {
         const std::optional<Bytes> mapped = map_file(file.get());
         return mapped ? *mapped : read_to_end(path, file.get(), most_bytes);
     } catch (const std::system_error& error) {
-        cannot_read(path, error.code().value());
+        cannot_read(path, error.code().default_error_condition().value());
     }
 }
 

@@ -11,6 +11,8 @@
 
 #define GPUDIAG_ZIP(name) GPUDIAG_FUNCTION(libzip(), name)
 
+#include "lib/platform/conventions.hpp"
+
 namespace gpudiag {
 namespace {
 
@@ -18,12 +20,13 @@ namespace {
 constexpr std::size_t most_checked_bytes = std::size_t{64} << 20U;
 
 /// It is loaded on first use, since it brings OpenSSL with it and only archives need either. The
-/// packages have their own copy; Debian 12 and Ubuntu 24.04 give the same interface the number 4.
+/// packages have their own copy.
 const SharedLibrary& libzip() {
     static const SharedLibrary library = [] {
-        const std::string packaged =
-            "/" / own_executable().parent_path().parent_path() / "lib/gpudiag/libzip.so.5";
-        for (const char* path : {packaged.c_str(), "libzip.so.5", "libzip.so.4"}) {
+        const std::filesystem::path package = "/" / own_executable().parent_path().parent_path();
+        std::vector<std::string> paths{(package / conventions::packaged_libzip).string()};
+        std::ranges::copy(conventions::system_libzips, std::back_inserter(paths));
+        for (const std::string& path : paths) {
             if (auto found = SharedLibrary::open(path)) {
                 return *std::move(found);
             }

@@ -77,23 +77,6 @@ std::string list_of(const std::vector<std::string>& items, std::string_view last
     return text;
 }
 
-std::string shell_word(std::string_view text) {
-    constexpr std::string_view plain = "_-+=.,:/@%";
-    std::string word = text.empty() ? "''" : "";
-    for (const char c : text) {
-        const auto byte = static_cast<unsigned char>(c);
-        if (c == '\n') {
-            word += "'\n'";  // A backslash would only join the lines.
-        } else if (byte >= 0x80 || std::isalnum(byte) != 0 ||
-                   plain.find(c) != std::string_view::npos) {
-            word += c;
-        } else {
-            word += {'\\', c};
-        }
-    }
-    return word;
-}
-
 std::vector<std::string_view> split(std::string_view text, char separator) {
     std::vector<std::string_view> parts;
     for (auto end = text.find(separator); end != std::string_view::npos;

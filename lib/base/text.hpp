@@ -51,10 +51,6 @@ std::vector<std::string> words_for(const Items& items) {
     return words;
 }
 
-/// The text as one word of a POSIX shell command. It has backslashes and no quotes around it, so
-/// that ~ or a variable can take the place of a part.
-std::string shell_word(std::string_view text);
-
 /// Always at least one part; empty parts are kept.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/base/text.hpp"
+#include "lib/platform/shell.hpp"
 
 namespace gpudiag {
 namespace {

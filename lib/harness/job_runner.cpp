@@ -11,6 +11,7 @@
 #include "lib/harness/user_files.hpp"
 #include "lib/monitor/sharing.hpp"
 #include "lib/monitor/start_failure.hpp"
+#include "lib/platform/conventions.hpp"
 
 namespace gpudiag {
 namespace {
@@ -19,11 +20,10 @@ namespace {
 constexpr int opening_thread = -1;
 
 Problem out_of_host_resources(std::string evidence) {
-    return {
-        .cause = Cause::out_of_memory,
-        .summary = "the host ran out of memory or threads",
-        .evidence = std::move(evidence),
-        .advice = "lower the sizes, free some memory, or raise the limits that ulimit -a shows"};
+    return {.cause = Cause::out_of_memory,
+            .summary = "the host ran out of memory or threads",
+            .evidence = std::move(evidence),
+            .advice = conventions::advice::host_exhausted};
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 #include "lib/harness/context.hpp"
 #include "lib/harness/memory_fit.hpp"
-#include "lib/monitor/installation.hpp"
+#include "lib/platform/installation.hpp"
 
 namespace gpudiag {
 

@@ -7,6 +7,7 @@
 
 #include "lib/base/text.hpp"
 #include "lib/platform/atomic_file.hpp"
+#include "lib/platform/shell.hpp"
 
 namespace gpudiag {
 

@@ -185,7 +185,7 @@ std::optional<Problem> hidden(const Problem& problem, const Installation& seen) 
 }
 
 std::optional<Problem> after_suspend(const Problem& problem, const Installation& seen) {
-    if (problem.code != unknown_error || seen.in_wsl) {
+    if (problem.code != unknown_error || seen.in_wsl || seen.on_windows) {
         return std::nullopt;
     }
     return Problem{.cause = Cause::cuda_error,
@@ -205,6 +205,19 @@ Problem with_advice_for_wsl(Problem problem) {
         problem.advice =
             "update the NVIDIA driver on Windows, and then run wsl --shutdown there; never install "
             "one inside Linux";
+    }
+    return problem;
+}
+
+Problem with_advice_for_windows(Problem problem) {
+    if (problem.cause == Cause::no_device) {
+        problem.advice =
+            "see that Device Manager lists the GPU without a warning sign; a laptop's battery "
+            "mode can switch it off";
+    } else if (problem.code == unknown_error) {
+        problem.advice =
+            "restart Windows; if that does not help, install the NVIDIA driver again, and read "
+            "the events from nvlddmkm in Event Viewer";
     }
     return problem;
 }
@@ -231,6 +244,9 @@ Problem explain_start(const Problem& problem, const Installation& installation) 
             reason->stage = problem.stage;
             return *reason;
         }
+    }
+    if (installation.on_windows) {
+        return with_advice_for_windows(problem);
     }
     return installation.in_wsl ? with_advice_for_wsl(problem) : problem;
 }

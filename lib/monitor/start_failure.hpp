@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/base/error.hpp"
-#include "lib/monitor/installation.hpp"
+#include "lib/platform/installation.hpp"
 
 namespace gpudiag {
 

@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <cstdio>
 #include <fstream>
-#include <memory>
 #include <random>
 #include <system_error>
 
@@ -78,9 +77,8 @@ fs::path write_new_file(const fs::path& wanted, const std::function<void(std::os
                                               wanted.extension().string()));
         }
         // Of two runs that want one name, only one can create it.
-        const std::unique_ptr<std::FILE, int (*)(std::FILE*)> claim(std::fopen(path.c_str(), "wx"),
-                                                                    std::fclose);
-        if (claim) {
+        if (std::FILE* const claim = std::fopen(path.string().c_str(), "wx")) {
+            static_cast<void>(std::fclose(claim));  // Windows replaces no file that is open.
             fs::rename(temporary.path(), path);
             return path;
         }

@@ -1,8 +1,8 @@
 #pragma once
 
-/// What this system calls things.
-namespace gpudiag::conventions {
-
-inline constexpr const char* cuda_driver = "libcuda.so.1";
-
-}  // namespace gpudiag::conventions
+/// What this system calls things, and what its users can be told to do. Both have the same names.
+#ifdef _WIN32
+#include "lib/platform/windows/conventions.hpp"
+#else
+#include "lib/platform/linux/conventions.hpp"
+#endif

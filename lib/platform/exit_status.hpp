@@ -11,7 +11,7 @@ struct ExitStatus {
     bool has_crashed = false;   ///< By any other signal.
 };
 
-/// From what `waitpid` gives for a process that has ended.
+/// From what `waitpid` or `GetExitCodeProcess` gives for a process that has ended.
 ExitStatus exit_status_of(int status);
 
 }  // namespace gpudiag

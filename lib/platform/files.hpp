@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -12,6 +13,14 @@ namespace gpudiag {
 /// What exists below `root` and fits a shell pattern, in order. `root` is taken literally.
 std::vector<std::filesystem::path> matches_of(const std::filesystem::path& root,
                                               const std::filesystem::path& pattern);
+
+inline void add_matches(std::vector<std::filesystem::path>& matches,
+                        const std::filesystem::path& root,
+                        std::initializer_list<const char*> patterns) {
+    for (const char* pattern : patterns) {
+        std::ranges::copy(matches_of(root, pattern), std::back_inserter(matches));
+    }
+}
 
 /// Whether this process may open it for both.
 bool may_read_and_write(const std::filesystem::path& path);

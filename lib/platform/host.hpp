@@ -7,14 +7,18 @@
 
 namespace gpudiag {
 
-/// Memory for `std::free`, in huge pages where it is large. Throws `std::bad_alloc`.
+/// On Linux it is in huge pages where it is large. Throws `std::bad_alloc`.
 void* allocate_host(std::size_t bytes);
+void free_host(void* memory);
 
 /// Empty if it is not set.
 inline std::string environment_variable(const char* name) {
     const char* const value = std::getenv(name);
     return value != nullptr ? value : "";
 }
+
+/// OpenBLAS has work buffers for at least this many callers at once.
+inline constexpr std::size_t most_host_threads = 48;
 
 /// What a process may use of this machine.
 struct HostShare {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
 #include <span>
 #include <type_traits>
@@ -53,7 +52,7 @@ public:
 
 private:
     struct Free {
-        void operator()(T* data) const { std::free(data); }
+        void operator()(T* data) const { free_host(data); }
     };
     std::unique_ptr<T, Free> data_;
     std::size_t size_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -35,6 +36,7 @@ public:
 
 private:
     int pid_ = 0;
+    std::shared_ptr<void> handle_;  ///< Only on Windows.
     Channel channel_;
     std::optional<ExitStatus> exit_status_;
     bool stopped_ = false;
@@ -43,7 +45,7 @@ private:
 /// For a worker, once: ties its life to its supervisor's, and returns the channel to it.
 Channel attach_to_supervisor();
 
-/// While it exists, SIGINT and SIGTERM are noted instead of ending the program.
+/// While it exists, Ctrl+C and SIGTERM are noted instead of ending the program.
 class EventWaiter {
 public:
     EventWaiter();
@@ -59,7 +61,12 @@ public:
     [[nodiscard]] std::optional<int> interruption() const { return interruption_; }
 
 private:
-    FileHandle signals_;
+    static constexpr std::chrono::milliseconds tick{50};
+
+    /// A longer wait than this was not all waiting: the process was suspended, or starved.
+    static constexpr Seconds longest_tick = 5 * tick;
+
+    FileHandle signals_;  ///< Only on Linux.
     Stopwatch since_last_wait_;
     std::optional<int> interruption_;
 };

@@ -11,7 +11,7 @@ public:
     static std::optional<SharedLibrary> open(const std::string& path);
 
     /// With every symbol bound at once, so that one which is missing shows now and not in the
-    /// middle of a call. On failure, `complaint` gets what the system says.
+    /// middle of a call. If the file is there and fails, `complaint` gets what the system says.
     static std::optional<SharedLibrary> open_bound(const std::string& path, std::string& complaint);
 
     /// Only if the process has loaded it already.

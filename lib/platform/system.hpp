@@ -7,7 +7,8 @@
 
 namespace gpudiag {
 
-/// The distribution, the kernel, the CPU and the host's name.
+/// The distribution, the kernel, the CPU and the host's name; on Windows also the settings of its
+/// watchdog and of its scheduler for GPUs.
 std::map<std::string, std::string> describe_system();
 
 /// The file of the running program, with links followed. Empty if the system does not tell.

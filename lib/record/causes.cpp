@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "lib/platform/conventions.hpp"
+
 namespace gpudiag {
 namespace {
 
@@ -29,16 +31,10 @@ constexpr auto causes = std::to_array<CauseInfo>({
     {bad_input, "bad-input", Suspect::input, "check the file, and the options that describe it"},
     {launch_rejected, "launch-rejected", Suspect::program,
      "keep the block and the grid within the device's limits"},
-    {watchdog, "watchdog", Suspect::setup, "use a GPU without a display, or shorter launches",
-     Verdict::fail},
-    {cuda_error, "cuda-error", Suspect::unknown,
-     "run again, and look for lines with Xid in the kernel's log (dmesg)", Verdict::fail},
-    {crash, "crash", Suspect::unknown,
-     "run again, and look for lines with Xid in the kernel's log (dmesg)", Verdict::fail},
-    {hang, "hang", Suspect::unknown,
-     "look for lines with Xid in the kernel's log (dmesg); if the GPU is only very slow, raise "
-     "--timeout",
-     Verdict::hang},
+    {watchdog, "watchdog", Suspect::setup, conventions::advice::after_watchdog, Verdict::fail},
+    {cuda_error, "cuda-error", Suspect::unknown, conventions::advice::after_error, Verdict::fail},
+    {crash, "crash", Suspect::unknown, conventions::advice::after_error, Verdict::fail},
+    {hang, "hang", Suspect::unknown, conventions::advice::after_hang, Verdict::hang},
     {no_convergence, "no-convergence", Suspect::library, "try another --algo"},
     {interrupted, "interrupted", Suspect::unknown, "run again"},
     {no_record, "no-record", Suspect::setup, "see whether the node is up, and read the job's log"},
@@ -115,8 +111,7 @@ constexpr auto causes = std::to_array<CauseInfo>({
     {ecc_errors, "ecc-errors", Suspect::hardware,
      "run gpudiag memory --duration 10m; a count that keeps rising means failing memory",
      Verdict::fail},
-    {xid, "xid", Suspect::hardware,
-     "read the lines with Xid in dmesg, and look the number up in NVIDIA's Xid catalog"},
+    {xid, "xid", Suspect::hardware, conventions::advice::after_xid},
     {pcie_replays, "pcie-replays", Suspect::hardware,
      "a few do no harm; if the count keeps rising, reseat the card and any riser"},
     {throttled, "throttled", Suspect::hardware, "check the fans, the airflow and the power cables"},

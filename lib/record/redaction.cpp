@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
 #include <string_view>
 
-#include "lib/base/text.hpp"
+#include "lib/platform/shell.hpp"
 
 namespace gpudiag {
 namespace {
@@ -17,24 +18,35 @@ bool ends_name(const std::string& text, std::size_t at) {
     return at == text.size() || !continues_name(text[at]);
 }
 
-/// The shell expands ~ only at the start of a word, and before a slash.
-void replace_home(std::string& text, const std::string& home) {
-    for (auto at = text.find(home); at != std::string::npos; at = text.find(home, at + 1)) {
-        const std::size_t end = at + home.size();
-        const char before = at == 0 ? ' ' : text[at - 1];
-        if (!continues_name(before) && before != '.' && ends_name(text, end)) {
-            text.replace(at, home.size(), before == ' ' && text[end] == '/' ? "~" : "$HOME");
+/// Calls `replace` with each place where `path` ends a name, the last first. It sees the folded
+/// text.
+void for_each_mention(const std::string& text, const std::string& path,
+                      const std::function<void(const std::string&, std::size_t)>& replace) {
+    const std::string folded = fold_paths(text);
+    const std::string wanted = fold_paths(path);
+    for (std::size_t end = folded.size(), at = 0;
+         (at = std::string_view(folded).substr(0, end).rfind(wanted)) != std::string::npos;
+         end = at) {
+        if (ends_name(folded, at + wanted.size())) {
+            replace(folded, at);
         }
     }
 }
 
-void replace_folder(std::string& text, const std::string& name, std::string_view by) {
-    const std::string part = "/" + name;
-    for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) {
-        if (ends_name(text, at + part.size())) {
-            text.replace(at + 1, name.size(), by);
+void replace_home(std::string& text, const std::string& home) {
+    for_each_mention(text, home, [&](const std::string& folded, std::size_t at) {
+        const char before = at == 0 ? ' ' : folded[at - 1];
+        if (!continues_name(before) && before != '.') {
+            text.replace(at, home.size(),
+                         shell_home(before == ' ', folded[at + home.size()] == '/'));
         }
-    }
+    });
+}
+
+void replace_folder(std::string& text, const std::string& name, std::string_view by) {
+    for_each_mention(text, "/" + name, [&](const std::string& /*folded*/, std::size_t at) {
+        text.replace(at + 1, name.size(), by);
+    });
 }
 
 void shorten_uuids(std::string& text, std::string_view prefix) {
@@ -55,11 +67,11 @@ std::string redact(std::string text, const Identity& identity) {
     const std::string home = identity.home.substr(0, identity.home.find_last_not_of('/') + 1);
     // A command has them with the shell's escapes, and other text has them without.
     if (!home.empty()) {
-        replace_home(text, shell_word(home));
         replace_home(text, home);
+        replace_home(text, shell_word(home));
     }
     if (!identity.user.empty()) {
-        const char* const by = identity.user_is_in_variable ? "$USER" : "$(whoami)";
+        const std::string_view by = shell_user(identity);
         replace_folder(text, shell_word(identity.user), by);
         replace_folder(text, identity.user, by);
     }

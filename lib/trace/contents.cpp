@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "lib/base/vectorised.hpp"
+#include "lib/platform/vectorised.hpp"
 
 namespace gpudiag::trace {
 namespace {
@@ -16,7 +16,7 @@ Word word_at(ByteSpan bytes, std::size_t index) {
     return word;
 }
 
-GPUDIAG_VECTORISED bool may_have_special_values(ByteSpan bytes, Range pairs) {
+bool may_have_special_values(ByteSpan bytes, Range pairs) {
     unsigned found = 0;
 #pragma omp simd reduction(| : found)
     for (std::size_t word = 2 * pairs.begin; word < 2 * pairs.end; ++word) {
@@ -25,7 +25,7 @@ GPUDIAG_VECTORISED bool may_have_special_values(ByteSpan bytes, Range pairs) {
     return found != 0;
 }
 
-GPUDIAG_VECTORISED void add_fingerprint(Statistics& into, ByteSpan bytes) {
+void add_fingerprint(Statistics& into, ByteSpan bytes) {
     Statistics sums = into;  // A copy, which the bytes cannot alias.
     for (std::size_t pair = 0; pair < bytes.size() / 8; ++pair) {
         add_to_fingerprint(sums, pair, word_at<std::uint64_t>(bytes, pair));
@@ -69,7 +69,7 @@ Contents examine(ByteSpan bytes, bool with_fingerprint, std::optional<std::uint6
     constexpr std::size_t pairs_in_block = 128;
     for (std::size_t block = 0; block < ceil_div(pairs, pairs_in_block); ++block) {
         const Range piece = piece_of(pairs, pairs_in_block, block);
-        if (may_have_special_values(bytes, piece)) {
+        if (vectorised<may_have_special_values>(bytes, piece)) {
             for (std::size_t pair = piece.begin; pair < piece.end; ++pair) {
                 count_special_values(statistics, pair, word_at<std::uint64_t>(bytes, pair));
             }
@@ -78,7 +78,7 @@ Contents examine(ByteSpan bytes, bool with_fingerprint, std::optional<std::uint6
     const std::uint64_t rest = last_pair(bytes.data() + (8 * pairs), bytes.size() % 8);
     count_special_values(statistics, pairs, rest);
     if (with_fingerprint) {
-        add_fingerprint(statistics, bytes);
+        vectorised<add_fingerprint>(statistics, bytes);
         if (bytes.size() % 8 != 0) {
             add_to_fingerprint(statistics, pairs, rest);
         }

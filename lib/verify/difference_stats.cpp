@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "lib/base/text.hpp"
-#include "lib/base/vectorised.hpp"
+#include "lib/platform/vectorised.hpp"
 #include "lib/verify/comparison.hpp"
 
 namespace gpudiag::compare {
@@ -108,8 +108,8 @@ struct RunFigures {
 
 /// `expectation_of` and the histogram's bins for finite values that were not printed, many at a
 /// time.
-GPUDIAG_VECTORISED RunFigures measure(Run& run, std::size_t count, Tolerance tolerance,
-                                      NumberFormat format, double of_trusted) {
+RunFigures measure(Run& run, std::size_t count, Tolerance tolerance, NumberFormat format,
+                   double of_trusted) {
     double max_error = 0;
     double max_share = 0;
     double max_ulps = 0;
@@ -138,7 +138,7 @@ GPUDIAG_VECTORISED RunFigures measure(Run& run, std::size_t count, Tolerance tol
     return {max_error, max_share, max_ulps, wrong_values, not_finite};
 }
 
-GPUDIAG_VECTORISED void count_bins(const Run& run, std::size_t count, Counts& counts) {
+void count_bins(const Run& run, std::size_t count, Counts& counts) {
     for (std::size_t bin = 0, left = count; left > 0; ++bin) {
         std::int32_t here = 0;
 #pragma omp simd reduction(+ : here)
@@ -237,12 +237,12 @@ private:
     /// Does nothing, and says so, if a value is not finite.
     bool compare_finite(std::size_t first, std::size_t count, Evidence& evidence) {
         const RunFigures figures =
-            measure(run_, count, criterion_.tolerance, format_,
-                    criterion_.arrays.trusted != nullptr ? times_trusted_error : 0);
+            vectorised<measure>(run_, count, criterion_.tolerance, format_,
+                                criterion_.arrays.trusted != nullptr ? times_trusted_error : 0);
         if (figures.not_finite > 0) {
             return false;
         }
-        count_bins(run_, count, counts_);
+        vectorised<count_bins>(run_, count, counts_);
         max_ulps_ = std::max(max_ulps_, figures.max_ulps);
         evidence.compared += count;
         evidence.max_error = std::max(evidence.max_error, figures.max_error);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "lib/base/dtype.hpp"
-#include "lib/base/vectorised.hpp"
+#include "lib/platform/vectorised.hpp"
 
 namespace gpudiag {
 namespace {
@@ -34,21 +34,12 @@ std::uint64_t sum_of(std::span<const T> values, std::size_t first) {
     return sum;
 }
 
-GPUDIAG_VECTORISED std::uint64_t fast_sum(std::span<const float> values, std::size_t first) {
-    return sum_of(values, first);
-}
-GPUDIAG_VECTORISED std::uint64_t fast_sum(std::span<const double> values, std::size_t first) {
-    return sum_of(values, first);
-}
-GPUDIAG_VECTORISED std::uint64_t fast_sum(std::span<const std::int32_t> values, std::size_t first) {
-    return sum_of(values, first);
-}
-
 template <class T>
 std::uint64_t parallel_sum(ThreadPool& pool, std::span<const T> values, std::size_t first) {
     std::atomic<std::uint64_t> sum = 0;
     pool.for_ranges(values.size(), light_work_step, [&](Range range) {
-        sum += fast_sum(values.subspan(range.begin, range.size()), first + range.begin);
+        sum +=
+            vectorised<sum_of<T>>(values.subspan(range.begin, range.size()), first + range.begin);
     });
     return sum;
 }

@@ -21,7 +21,9 @@ bool contains_any(std::string_view text, Words parts) {
         parts, [&](std::string_view part) { return text.find(part) != std::string_view::npos; });
 }
 
-std::string file_name(const std::string& path) { return std::filesystem::path(path).filename(); }
+std::string file_name(const std::string& path) {
+    return std::filesystem::path(path).filename().string();
+}
 
 /// These lie between every caller and the agent.
 bool is_cuda_itself(const std::string& path) {

@@ -7,8 +7,8 @@
 #include "apps/gpudiag/cli/command_line.hpp"
 #include "lib/base/text.hpp"
 #include "lib/harness/job_runner.hpp"
-#include "lib/platform/blas_threads.hpp"
 #include "lib/platform/host.hpp"
+#include "lib/platform/start.hpp"
 #include "lib/record/serialise.hpp"
 
 namespace {
@@ -45,7 +45,7 @@ void run_lines(const std::string& device) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    take_back_cores();
+    prepare_process();
     try {
         run_lines(argc > 1 ? argv[1] : "0");
         return 0;

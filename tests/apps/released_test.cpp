@@ -5,6 +5,7 @@
 
 #include "kernels/runtime/backend.hpp"
 #include "lib/base/text.hpp"
+#include "lib/platform/shell.hpp"
 #include "lib/record/serialise.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/program.hpp"

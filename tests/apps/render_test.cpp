@@ -2,6 +2,7 @@
 #include "apps/gpudiag/render/layout.hpp"
 #include "apps/gpudiag/render/phrases.hpp"
 #include "lib/base/text.hpp"
+#include "lib/platform/shell.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/program.hpp"
 

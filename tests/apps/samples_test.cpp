@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "lib/base/text.hpp"
+#include "lib/platform/shell.hpp"
 #include "lib/record/serialise.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/catch.hpp"

@@ -54,6 +54,11 @@ nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t /*device*/, char* name, unsigned roo
     return NVML_SUCCESS;
 }
 
+nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t /*device*/, nvmlDriverModel_t* now,
+                                      nvmlDriverModel_t* /*after_reboot*/) {
+    return answer(now, "driver-model");
+}
+
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t /*device*/, nvmlUtilization_t* rates) {
     return answer(&rates->gpu, "load");
 }

@@ -5,9 +5,9 @@
 #include <catch2/catch.hpp>
 #endif
 
-#include "lib/platform/blas_threads.hpp"
+#include "lib/platform/start.hpp"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
-    gpudiag::take_back_cores();
+    gpudiag::prepare_process();
     return Catch::Session().run(argc, argv);
 }

@@ -12,6 +12,7 @@
 #include "apps/gpudiag/commands/registry.hpp"
 #include "apps/gpudiag/render/layout.hpp"
 #include "lib/base/text.hpp"
+#include "lib/platform/shell.hpp"
 
 namespace gpudiag {
 namespace {

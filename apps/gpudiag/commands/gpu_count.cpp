@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/base/text.hpp"
+#include "lib/platform/conventions.hpp"
 
 namespace gpudiag {
 
@@ -72,8 +73,7 @@ void expect_gpus(std::size_t expected, std::size_t devices, Record& record) {
                           count_of(seen, on_cpu ? "CPU back end" : "GPU") +
                               (seen == 1 ? " was" : " were"),
                           on_bus ? fmt::format(" by CUDA, and {} on the PCI bus", *on_bus) : ""),
-                      .advice = "see CUDA_VISIBLE_DEVICES, and look in dmesg for a GPU that has "
-                                "fallen off the bus"}},
+                      .advice = conventions::advice::gpu_missing}},
         .reproduce = record.command};
     result.measure("gpus", seen);
     record.results.push_back(std::move(result));

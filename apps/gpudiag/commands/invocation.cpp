@@ -100,7 +100,7 @@ std::string read_save_folder(const std::string& parent) {
     std::erase(name, ':');
     const fs::path folder = fs::path(make_folder(parent)) / name;
     require_writable(folder);
-    return folder;
+    return folder.string();
 }
 
 std::string read_library_folder(const std::string& folder) {

@@ -6,6 +6,7 @@
 #include "apps/gpudiag/render/charts.hpp"
 #include "apps/gpudiag/render/phrases.hpp"
 #include "lib/base/text.hpp"
+#include "lib/platform/conventions.hpp"
 
 namespace gpudiag {
 namespace {
@@ -94,7 +95,8 @@ std::string wrapped(std::string_view text, std::size_t taken, std::size_t indent
 
 std::string wrapped_command(std::string_view command, std::size_t taken) {
     const std::string safe = printable(command);
-    if (taken + width_of(safe) <= screen_width) {
+    // cmd and PowerShell have no mark in common for a line that goes on.
+    if (conventions::is_windows || taken + width_of(safe) <= screen_width) {
         return safe + "\n";
     }
     // A break goes before an option, and never at a space that belongs to a word.

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <system_error>
 
-#include "apps/gpudiag/supervisor/mps.hpp"
 #include "apps/gpudiag/supervisor/worker_failure.hpp"
 #include "lib/harness/job_runner.hpp"
 #include "lib/monitor/cuda_variables.hpp"
+#include "lib/platform/mps.hpp"
 
 namespace gpudiag {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "lib/base/text.hpp"
 #include "lib/monitor/sharing.hpp"
+#include "lib/platform/conventions.hpp"
 
 namespace gpudiag::worker_failure {
 namespace {
@@ -70,7 +71,7 @@ Result crash(const ExitStatus& exit_status, const DeadlineTracker& deadlines) {
         problem.summary = "the process was killed while " + stage.name;
         problem.evidence +=
             " That comes from a person, a scheduler or a host that is out of memory.";
-        problem.advice = "look for the out-of-memory killer in the kernel's log (dmesg)";
+        problem.advice = conventions::advice::after_kill;
         return not_judged(problem, Suspect::setup);
     }
     if (stage.kind == StageKind::host || stage.thread < 0) {
@@ -96,7 +97,7 @@ Result not_started(const std::string& reason) {
     return result_of({.cause = Cause::out_of_memory,
                       .summary = "the process for the check could not be started",
                       .evidence = fmt::format("The system says: {}.", reason),
-                      .advice = "see the limits that ulimit -a shows",
+                      .advice = conventions::advice::process_refused,
                       .stage = "starting"});
 }
 

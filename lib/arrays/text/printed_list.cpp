@@ -89,6 +89,9 @@ private:
         if (const std::size_t kind = openers.find(c); kind != std::string_view::npos) {
             return open(closers[kind]);
         }
+        if (open_.empty()) {
+            return false;
+        }
         if (closers.find(c) != std::string_view::npos) {
             return close();
         }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "lib/base/vectorised.hpp"
+#include "lib/platform/vectorised.hpp"
 #include "lib/verify/blas.hpp"
 #include "lib/verify/matmul/replay.hpp"
 

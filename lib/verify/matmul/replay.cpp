@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "lib/base/vectorised.hpp"
+#include "lib/platform/vectorised.hpp"
 
 namespace gpudiag::matmul {
 namespace {
@@ -71,16 +71,13 @@ void replay_any(const Dense<T>& product, Steps steps) {
     }
 }
 
-GPUDIAG_VECTORISED void replay_floats(const Dense<float>& product, Steps steps) {
-    replay_any(product, steps);
-}
-GPUDIAG_VECTORISED void replay_doubles(const Dense<double>& product, Steps steps) {
-    replay_any(product, steps);
-}
-
 }  // namespace
 
-void replay(const Dense<float>& product, Steps steps) { replay_floats(product, steps); }
-void replay(const Dense<double>& product, Steps steps) { replay_doubles(product, steps); }
+void replay(const Dense<float>& product, Steps steps) {
+    vectorised<replay_any<float>>(product, steps);
+}
+void replay(const Dense<double>& product, Steps steps) {
+    vectorised<replay_any<double>>(product, steps);
+}
 
 }  // namespace gpudiag::matmul

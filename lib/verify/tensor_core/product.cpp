@@ -1,6 +1,6 @@
 #include "lib/verify/tensor_core/product.hpp"
 
-#include "lib/base/vectorised.hpp"
+#include "lib/platform/vectorised.hpp"
 
 namespace gpudiag::tensor_core {
 namespace {
@@ -80,8 +80,7 @@ void add_block(const Adder& adder, std::span<const Factor> a, const Strip::Facto
     }
 }
 
-GPUDIAG_VECTORISED Strip::Row multiply(const Model& model, std::span<const Factor> a,
-                                       const Strip::Factors* b) {
+Strip::Row multiply(const Model& model, std::span<const Factor> a, const Strip::Factors* b) {
     Strip::Row promoted{};
     Strip::Row sums{};
     for (std::size_t first = 0; first < a.size(); first += model.adder.block) {
@@ -122,7 +121,7 @@ Strip::Strip(const Model& model, matmul::Matrices<const float> b, std::size_t de
 }
 
 Strip::Row Strip::times(std::span<const Factor> row) const {
-    return multiply(model_, row, rows_.data());
+    return vectorised<multiply>(model_, row, rows_.data());
 }
 
 }  // namespace gpudiag::tensor_core

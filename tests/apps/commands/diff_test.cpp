@@ -1,6 +1,7 @@
 #include "apps/gpudiag/commands/diff/diff.hpp"
 
 #include "lib/base/text.hpp"
+#include "lib/platform/shell.hpp"
 #include "lib/verify/output_hash.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/catch.hpp"

@@ -6,6 +6,7 @@
 #include "lib/base/text.hpp"
 #include "lib/base/thread_pool.hpp"
 #include "lib/platform/host.hpp"
+#include "lib/platform/shell.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/program.hpp"
 

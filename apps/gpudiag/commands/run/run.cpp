@@ -6,6 +6,7 @@
 #include "apps/gpudiag/build_facts.hpp"
 #include "apps/gpudiag/commands/run/session.hpp"
 #include "lib/base/text.hpp"
+#include "lib/platform/shell.hpp"
 #include "lib/platform/system.hpp"
 
 namespace gpudiag::run_command {

@@ -177,6 +177,7 @@ Result grade_run(std::span<const Result> results) {
     Result graded = grade_check("run", planted, results);
     // The checks need no CUPTI, and their selftest must not come to depend on it.
     if (results.front().has_finding(Cause::library_missing) ||
+        results.front().has_finding(Cause::unsupported) ||
         results.front().has_finding(Cause::device_busy)) {
         graded.leave_out(results.front().summary);
     }

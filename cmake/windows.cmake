@@ -1,0 +1,7 @@
+set(CMAKE_SYSTEM_NAME Windows)
+set(CMAKE_SYSTEM_PROCESSOR x86_64)
+set(cross_system windows)
+set(cross_triple x86_64-w64-mingw32)
+include(${CMAKE_CURRENT_LIST_DIR}/cross.cmake)
+set(CMAKE_RC_COMPILER ${cross_tools}/bin/${cross_triple}-windres)
+set(CMAKE_CROSSCOMPILING_EMULATOR wine)

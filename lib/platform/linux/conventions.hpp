@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+
+namespace gpudiag::conventions {
+
+inline constexpr bool is_windows = false;
+
+inline constexpr const char* cuda_driver = "libcuda.so.1";
+inline constexpr const char* library_path = "LD_LIBRARY_PATH";
+
+/// Below the folder that holds bin, in the packages; and then the system's own. Debian 12 and
+/// Ubuntu 24.04 give the same interface the number 4.
+inline constexpr const char* packaged_libzip = "lib/gpudiag/libzip.so.5";
+inline constexpr std::array system_libzips{"libzip.so.5", "libzip.so.4"};
+
+/// These complete "try: ".
+namespace advice {
+
+inline constexpr const char* no_driver =
+    "install the NVIDIA driver and see that nvidia-smi works; start a container with --gpus all";
+inline constexpr const char* after_error =
+    "run again, and look for lines with Xid in the kernel's log (dmesg)";
+inline constexpr const char* after_hang =
+    "look for lines with Xid in the kernel's log (dmesg); if the GPU is only very slow, raise "
+    "--timeout";
+inline constexpr const char* after_xid =
+    "read the lines with Xid in dmesg, and look the number up in NVIDIA's Xid catalog";
+inline constexpr const char* after_watchdog = "use a GPU without a display, or shorter launches";
+inline constexpr const char* after_kill =
+    "look for the out-of-memory killer in the kernel's log (dmesg)";
+inline constexpr const char* gpu_missing =
+    "see CUDA_VISIBLE_DEVICES, and look in dmesg for a GPU that has fallen off the bus";
+inline constexpr const char* process_refused = "see the limits that ulimit -a shows";
+inline constexpr const char* host_exhausted =
+    "lower the sizes, free some memory, or raise the limits that ulimit -a shows";
+
+/// These begin a sentence, which ends with how to lock the clocks.
+inline constexpr const char* before_locking_clocks = "As root, ";
+inline constexpr const char* keep_awake = "nvidia-smi -pm 1 keeps the driver loaded, and ";
+
+}  // namespace advice
+
+}  // namespace gpudiag::conventions

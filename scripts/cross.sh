@@ -1,0 +1,91 @@
+# shellcheck shell=bash
+# Sourced after toolchain.sh: builds for Windows or for Arm, on Linux for x86-64. CMake, nvcc and
+# CUDA's headers are those of environment.yml.
+
+# shellcheck disable=SC2154  # toolchain.sh sets conda_prefix.
+cuda_headers=$conda_prefix/targets/x86_64-linux/include
+
+# conda's variables would have CMake use the flags for this machine.
+in_cross_toolchain() {
+    in_toolchain env -u CMAKE_ARGS -u CMAKE_PREFIX_PATH -u CFLAGS -u CPPFLAGS -u CXXFLAGS -u LDFLAGS "$@"
+}
+
+# debian_source PACKAGE FOLDER: unpacks it as its makers released it. This needs no root.
+debian_source() (
+    mkdir -p "$2/lists/partial" "$2/sources"
+    cd "$2" || exit 2
+    for list in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
+        [[ ! -f $list ]] || sed -E 's/^(Types: )?deb( |$)/\1deb-src\2/' "$list" >"sources/${list##*/}"
+    done
+    local options=(-qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$PWD/sources"
+        -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD")
+    quietly apt-get "${options[@]}" update
+    quietly apt-get "${options[@]}" source --download-only "$1/$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)"
+    tar -xf "$1"_*.orig.tar.*[z2] --strip-components=1
+)
+
+# cross_libzip SYSTEM COMPILER: with zlib inside it, and none of the other methods of compression,
+# which NumPy and PyTorch do not use.
+cross_libzip() {
+    local into=$PWD/.deps/$1/libraries zlib=$PWD/.deps/$1/source/zlib libzip=$PWD/.deps/$1/source/libzip
+    debian_source zlib "$zlib"
+    (cd "$zlib" && quietly "$2-gcc" -O2 -fPIC -DHAVE_UNISTD_H -c ./*.c && "$2-ar" rcs libz.a ./*.o)
+    debian_source libzip "$libzip"
+    quietly in_cross_toolchain cmake -S "$libzip" -B "$libzip/build" -G Ninja --toolchain "$PWD/cmake/$1.cmake" \
+        -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$into" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_SKIP_RPATH=ON \
+        -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DCMAKE_C_FLAGS='-static-libgcc -Wno-incompatible-pointer-types' \
+        -DZLIB_LIBRARY="$zlib/libz.a" -DZLIB_INCLUDE_DIR="$zlib" -DBUILD_{TOOLS,REGRESS,EXAMPLES,DOC}=OFF \
+        -DENABLE_{COMMONCRYPTO,GNUTLS,MBEDTLS,OPENSSL,WINDOWS_CRYPTO,BZIP2,LZMA,ZSTD}=OFF
+    quietly in_cross_toolchain cmake --build "$libzip/build" --target install
+    install -Dm 644 -t "$into/licences/zlib" "$zlib/LICENSE"
+    install -Dm 644 -t "$into/licences/libzip" "$libzip/LICENSE"
+}
+
+# SciPy's build of OpenBLAS puts scipy_ before each name, which the headers and the import library
+# made here take off again. This version needs nothing that Windows lacks; later ones need Visual C++.
+windows_openblas() {
+    local into=.deps/windows/libraries wheel=.deps/windows/source/openblas compiler=$1 dll=libscipy_openblas.dll
+    quietly in_toolchain python -m pip install --no-deps --platform win_amd64 --only-binary :all: \
+        --target "$wheel" scipy-openblas32==0.3.29.265.1
+    install -D -t "$into/bin" "$wheel/scipy_openblas32/lib/$dll"
+    install -Dm 644 -t "$into/licences/openblas" "$wheel"/*.dist-info/licenses/*
+    install -D -t "$into/include" "$wheel"/scipy_openblas32/include/*.h
+    sed -i 's/\bscipy_//g' "$into"/include/*.h
+    { echo EXPORTS && "$compiler-objdump" -p "$into/bin/$dll" | sed -nE 's/.* scipy_(\w+)$/\1 == scipy_\1/p'; } >"$wheel/names.def"
+    mkdir -p "$into/lib"
+    "$compiler-dlltool" --input-def "$wheel/names.def" --dllname "$dll" --output-lib "$into/lib/libopenblas.a"
+}
+
+arm_openblas() {
+    local into=.deps/arm/libraries prefix=$PWD/.deps/arm/source/openblas
+    CONDA_SUBDIR=linux-aarch64 CONDA_OVERRIDE_GLIBC=2.17 quietly "$(conda_client)" create --yes --quiet \
+        --prefix "$prefix" --channel conda-forge --no-deps openblas
+    install -D -t "$into/include" "$prefix"/include/*.h
+    install -D -T "$prefix/lib/libopenblas.a" "$into/lib/libopenblas.a"
+    install -Dm 644 -t "$into/licences/openblas" \
+        "$(sed -nE 's/.*"extracted_package_dir": "(.*)".*/\1/p' "$prefix"/conda-meta/openblas-*.json)"/info/licenses/LICENSE
+    apt_install qemu-user # The program writes its own man page.
+}
+
+# install_cross_toolchain SYSTEM
+install_cross_toolchain() {
+    local folder=$PWD/.deps/$1 compiler
+    install_conda_environment "packaging/$1.yml" "$folder"
+    cmp -s scripts/cross.sh "$folder/libraries/cross.sh" && return 0
+    say "Getting OpenBLAS, and building libzip, for $1"
+    rm -rf "${folder:?}"/{libraries,source}
+    compiler=$(echo "$folder"/bin/*-g++)
+    "$1_openblas" "${compiler%-g++}"
+    cross_libzip "$1" "${compiler%-g++}"
+    cp scripts/cross.sh "$folder/libraries"
+}
+
+# cross_build SYSTEM TARGET [CMAKE OPTION]...: builds in build-SYSTEM.
+cross_build() {
+    local system=$1 target=$2
+    install_cross_toolchain "$system"
+    in_cross_toolchain cmake --preset cuda -B "build-$system" --log-level=WARNING --toolchain "$PWD/cmake/$system.cmake" \
+        -DGPUDIAG_PORTABLE=ON -DCUDAToolkit_INCLUDE_DIRS="$cuda_headers" "${@:3}" >/dev/null
+    say "Building in build-$system"
+    in_cross_toolchain cmake --build "build-$system" --parallel "$(nproc)" --target "$target"
+}
