@@ -39,6 +39,7 @@ if(CMAKE_CROSSCOMPILING)
   install_licences(${cross_tools} ${header_libraries})
   install(DIRECTORY ${cross_tools}/libraries/licences TYPE DOC)
   if(WIN32)
+    install_licences(${cross_tools} mingw-w64-ucrt-x86_64-crt-git mingw-w64-ucrt-x86_64-winpthreads-git)
     # Windows looks for them beside the program, in the build folder too.
     file(GLOB dlls ${cross_tools}/libraries/bin/*.dll)
     file(COPY ${dlls} DESTINATION ${PROJECT_BINARY_DIR})

@@ -7,6 +7,7 @@
 
 #include "lib/arrays/bad_input.hpp"
 #include "lib/base/text.hpp"
+#include "lib/platform/conventions.hpp"
 
 namespace gpudiag {
 namespace {
@@ -38,7 +39,7 @@ std::vector<std::string> some_names(const std::vector<Member>& members, std::str
             ? fmt::format("it has no array '{:.80}', only {}", *path.member, list_of(names))
             : fmt::format("it holds {}: {}", count_of(members.size(), "array"), list_of(names)),
         path.file == standard_input
-            ? "name one, as in /dev/stdin:" + names.front()
+            ? conventions::advice::name_piped_array + names.front()
             : fmt::format("name one, as in {}:{}", path.file, names.front()));
 }
 

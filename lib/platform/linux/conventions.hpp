@@ -35,6 +35,9 @@ inline constexpr const char* process_refused = "see the limits that ulimit -a sh
 inline constexpr const char* host_exhausted =
     "lower the sizes, free some memory, or raise the limits that ulimit -a shows";
 
+/// The name of an array follows.
+inline constexpr const char* name_piped_array = "name one, as in /dev/stdin:";
+
 /// These begin a sentence, which ends with how to lock the clocks.
 inline constexpr const char* before_locking_clocks = "As root, ";
 inline constexpr const char* keep_awake = "nvidia-smi -pm 1 keeps the driver loaded, and ";

@@ -34,6 +34,8 @@ inline constexpr const char* process_refused =
 inline constexpr const char* host_exhausted =
     "lower the sizes, free some memory, or enlarge the paging file";
 
+inline constexpr const char* name_piped_array = "give it as a file and name one, as in FILE:";
+
 inline constexpr const char* before_locking_clocks =
     "'Prefer maximum performance' in NVIDIA's Control Panel keeps the card awake. For an "
     "administrator, ";
