@@ -5,6 +5,8 @@ set(CMAKE_CXX_COMPILER ${cross_tools}/bin/${cross_triple}-g++)
 
 set(CMAKE_FIND_ROOT_PATH ${cross_tools}/libraries ${cross_tools})
 set(CMAKE_PREFIX_PATH /)
+# That prefix would find the system's Ninja, which discards the log of the one that builds the wheel.
+set(CMAKE_MAKE_PROGRAM $ENV{CONDA_PREFIX}/bin/ninja CACHE FILEPATH "The build tool")
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)

@@ -8,7 +8,8 @@ endforeach()
 target_link_libraries(gpudiag_platform PUBLIC gpudiag_base PRIVATE ${CMAKE_DL_LIBS})
 if(WIN32)
   # Ours must be taken before MinGW's, which comes later among the libraries.
-  target_link_options(gpudiag_platform INTERFACE LINKER:--undefined=fma)
+  target_link_options(gpudiag_platform INTERFACE
+    LINKER:--undefined=fma,--undefined=__wrap___gthr_win32_create,--wrap=__gthr_win32_create)
   target_link_libraries(gpudiag_platform PRIVATE gpudiag_blas winmm)
 endif()
 target_link_libraries(gpudiag_trace PUBLIC gpudiag_platform)

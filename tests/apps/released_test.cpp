@@ -14,7 +14,7 @@ namespace gpudiag::test {
 namespace {
 
 std::string released(const std::string& name) {
-    return source_folder() / "tests/released/0.1.0" / name;
+    return (source_folder() / "tests/released/0.1.0" / name).string();
 }
 
 /// The paths of all fields, as .results.device.kind, with no indexes of arrays.

@@ -77,6 +77,6 @@ std::string FileFixture::outcome(const std::string& command) const {
                        result.findings.empty() ? "" : name_of(result.findings.front().cause));
 }
 
-std::string samples_folder() { return source_folder() / "tests/samples"; }
+std::string samples_folder() { return (source_folder() / "tests/samples").string(); }
 
 }  // namespace gpudiag::test

@@ -2,8 +2,10 @@
 
 #include "lib/arrays/reader.hpp"
 #include "lib/base/dtype_aliases.hpp"
+#include "lib/platform/conventions.hpp"
 #include "tests/support/arrays.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/command_fixture.hpp"
 #include "tests/support/zip.hpp"
 
 namespace gpudiag::test {
@@ -185,6 +187,9 @@ TEST_CASE("a damaged archive or safetensors file is refused with its reason") {
 }
 
 TEST_CASE("a colon names an array, unless a file has that very name") {
+    if (conventions::is_windows) {
+        skip_for_lack_of("names with a colon");
+    }
     const TempFolder folder;
     folder.write("a:b.csv", sample("saved.npz"));
     folder.write("x.npy", sample("saved.npy"));

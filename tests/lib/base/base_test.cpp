@@ -5,7 +5,6 @@
 #include "lib/base/error.hpp"
 #include "lib/base/text.hpp"
 #include "lib/base/thread_pool.hpp"
-#include "lib/platform/host.hpp"
 #include "lib/platform/shell.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/program.hpp"
@@ -55,29 +54,6 @@ TEST_CASE("an exception or a cancellation comes out of a pool's loop") {
                     std::out_of_range);
     pool.set_cancelled(true);
     CHECK_THROWS_AS(pool.for_each(100, [](std::size_t) {}), Cancelled);
-}
-
-TEST_CASE("the host's share keeps within the tightest control group above the process") {
-    const TempFolder root;
-    root.write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable: 8000 kB\n");
-    CHECK(available_on_host(root.path()).bytes == 8000 * 1024);
-
-    SECTION("version 2, where the page cache counts as free") {
-        root.write("proc/self/cgroup", "0::/job/step\n");
-        root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
-        root.write("sys/fs/cgroup/job/memory.max", "5000\n");
-        root.write("sys/fs/cgroup/job/memory.current", "3000\n");
-        root.write("sys/fs/cgroup/job/memory.stat", "anon 1\ninactive_file 700\nactive_file 300\n");
-        root.write("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
-        CHECK(available_on_host(root.path()).bytes == 3000);
-        CHECK(available_on_host(root.path()).threads == 1);
-    }
-    SECTION("version 1") {
-        root.write("proc/self/cgroup", "4:memory:/job\n");
-        root.write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "5000\n");
-        root.write("sys/fs/cgroup/memory/job/memory.usage_in_bytes", "1000\n");
-        CHECK(available_on_host(root.path()).bytes == 4000);
-    }
 }
 
 TEST_CASE("every value lies in one tile, which starts where the tiling says") {

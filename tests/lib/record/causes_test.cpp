@@ -3,12 +3,17 @@
 #include <algorithm>
 
 #include "lib/base/text.hpp"
+#include "lib/platform/conventions.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/command_fixture.hpp"
 #include "tests/support/program.hpp"
 
 namespace gpudiag::test {
 
 TEST_CASE("docs/causes.md has one row for each cause, with its suspect and its advice") {
+    if (conventions::is_windows) {
+        skip_for_lack_of("Linux, whose advice the page gives");
+    }
     const std::string page = content_of(source_folder() / "docs/causes.md");
     std::vector<std::string> rows;
     for (const std::string_view line : split(page, '\n')) {

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "lib/platform/conventions.hpp"
 #include "lib/record/serialise.hpp"
 #include "tests/support/catch.hpp"
 
@@ -43,7 +44,10 @@ TEST_CASE("a redacted record names no host, user, serial number or full UUID") {
     for (const char* secret : {"node17", "987654", "1111", "/kit/"}) {
         CHECK_FALSE(contains(line, secret));
     }
-    CHECK(contains(line, "-d GPU-1a2b3c4d --save ~/out -o /scratch/$USER/r.json"));
+    CHECK(contains(line,
+                   conventions::is_windows
+                       ? "-d GPU-1a2b3c4d --save %USERPROFILE%/out -o /scratch/%USERNAME%/r.json"
+                       : "-d GPU-1a2b3c4d --save ~/out -o /scratch/$USER/r.json"));
     CHECK(contains(line, R"("id":"1a2b3c4d")"));
     CHECK(contains(line, "a kit of /home/kitchen"));
 }

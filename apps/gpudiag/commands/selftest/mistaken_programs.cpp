@@ -14,7 +14,7 @@ std::vector<Result> watch_mistaken_programs(const DeviceId& gpu, const std::stri
     for (const std::string_view name : mistakes::mistake_names) {
         const Stopwatch stopwatch;
         run_command::Outcome outcome = run_command::watch_program(
-            {.program = {own_executable(), std::string(mistakes::program_argument),
+            {.program = {own_executable().string(), std::string(mistakes::program_argument),
                          std::string(name), std::to_string(gpu.index.value())},
              .repeat = name == name_of(mistakes::Mistake::race) ? 3U : 1U,
              .timeout = Seconds(60),
