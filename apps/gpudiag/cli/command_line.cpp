@@ -287,6 +287,7 @@ std::variant<Invocation, Reply> parse_command_line(std::span<const std::string> 
     app.formatter(std::make_shared<HelpFormatter>());
     app.set_version_flag("--version", version_text());
     app.require_subcommand(0, 1);
+    app.allow_windows_style_options(false);  // A path may start with a slash there too.
     // With no configuration file, --v and -v need not be told apart by name alone.
     app.option_defaults()->configurable(false);
 
