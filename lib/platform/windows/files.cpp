@@ -1,6 +1,7 @@
 #include "lib/platform/files.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "lib/platform/windows/win32.hpp"
 

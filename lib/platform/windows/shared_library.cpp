@@ -32,7 +32,7 @@ FARPROC find_in_imports(HMODULE library, Find find) {
     for (const auto* entry = reinterpret_cast<const IMAGE_IMPORT_DESCRIPTOR*>(base + table);
          table != 0 && entry->Name != 0; ++entry) {
         if (auto* const imported = GetModuleHandleA(base + entry->Name)) {
-            if (const FARPROC found = find(imported)) {
+            if (FARPROC found = find(imported)) {
                 return found;
             }
         }
@@ -79,7 +79,7 @@ std::string SharedLibrary::file() const {
 void* SharedLibrary::address_of(const char* name) const {
     const auto find = [&](HMODULE library) { return GetProcAddress(library, name); };
     auto* const library = static_cast<HMODULE>(handle_);
-    const FARPROC own = find(library);
+    FARPROC own = find(library);
     return reinterpret_cast<void*>(own != nullptr ? own : find_in_imports(library, find));
 }
 

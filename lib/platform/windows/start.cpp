@@ -8,6 +8,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <initializer_list>
 
 extern "C" void openblas_set_num_threads(int threads);
 

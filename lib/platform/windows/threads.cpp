@@ -23,6 +23,7 @@ void* start_in_full_precision(void* start) {
 }  // namespace
 
 int real_create(void*, ThreadFunction, void*) asm("__real___gthr_win32_create");
+// NOLINTNEXTLINE(misc-use-internal-linkage): the linker calls it.
 int wrap_create(void* thread, ThreadFunction function,
                 void* argument) asm("__wrap___gthr_win32_create");
 

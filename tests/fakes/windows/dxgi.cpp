@@ -15,20 +15,20 @@ IDXGIAdapter3Vtbl adapter_functions{
         *memory = {.Budget = 300U << 20U, .CurrentUsage = 100U << 20U};
         return group == DXGI_MEMORY_SEGMENT_GROUP_LOCAL ? S_OK : E_INVALIDARG;
     }};
-IDXGIAdapter3 adapter{&adapter_functions};
+IDXGIAdapter3 the_adapter{&adapter_functions};
 
-IDXGIFactory4Vtbl factory_functions{
-    .Release = [](IDXGIFactory4*) -> ULONG { return 1; },
-    .EnumAdapterByLuid = [](IDXGIFactory4*, LUID id, REFIID, void** found) -> HRESULT {
-        *found = std::memcmp(&id, "strict!", sizeof id) == 0 ? &adapter : nullptr;
-        return *found != nullptr ? S_OK : DXGI_ERROR_NOT_FOUND;
-    }};
-IDXGIFactory4 factory{&factory_functions};
+HRESULT find_adapter(IDXGIFactory4* /*factory*/, LUID id, REFIID /*riid*/, void** found) {
+    *found = std::memcmp(&id, "strict!", sizeof id) == 0 ? &the_adapter : nullptr;
+    return *found != nullptr ? S_OK : DXGI_ERROR_NOT_FOUND;
+}
+
+IDXGIFactory4Vtbl factory_functions{.Release = [](IDXGIFactory4*) -> ULONG { return 1; },
+                                    .EnumAdapterByLuid = find_adapter};
+IDXGIFactory4 the_factory{&factory_functions};
 
 }  // namespace
 
-HRESULT CreateDXGIFactory1(REFIID /*interface*/,
-                           void** made) {  // NOLINT(readability-inconsistent-*)
-    *made = &factory;
+HRESULT CreateDXGIFactory1(REFIID /*riid*/, void** factory) {
+    *factory = &the_factory;
     return S_OK;
 }
