@@ -1,5 +1,5 @@
-// Under Wine this is a DLL of NVIDIA's, and hands each call to the library for Linux that LIBRARY
-// names. The script beside it lists the functions in functions.inc.
+// Under Wine this is a DLL of NVIDIA's, and hands each call to the same library for Linux. The
+// script beside it lists the functions in functions.inc.
 
 #include <dlfcn.h>
 
@@ -19,16 +19,16 @@ constexpr Word not_found = 500;
 #define ARGUMENTS EIGHT(a), EIGHT(b), EIGHT(c)
 using Function = Word(PARAMETERS);
 
-Function* find(const char* name) {
-    static void* const library = dlopen(LIBRARY, RTLD_NOW);
+[[maybe_unused]] Function* find(const char* file, const char* name) {
+    void* const library = dlopen(file, RTLD_NOW);
     return reinterpret_cast<Function*>(library != nullptr ? dlsym(library, name) : nullptr);
 }
 
 }  // namespace
 
-#define FORWARD(name)                                                 \
+#define FORWARD(file, name)                                           \
     extern "C" [[gnu::ms_abi]] Word bridge_##name(PARAMETERS) {       \
-        static Function* const function = find(#name);                \
+        static Function* const function = find(file, #name);          \
         return function != nullptr ? function(ARGUMENTS) : not_found; \
     }
 #if __has_include("functions.inc")
