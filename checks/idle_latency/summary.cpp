@@ -58,13 +58,13 @@ Table phase_table(std::span<const Burst> bursts) {
     std::ranges::for_each(phase_names,
                           [&](std::string_view name) { table.columns.emplace_back(name); });
     table.columns.emplace_back("by events");
-    const auto add = [&](const char* name, std::span<const Burst> some, std::size_t most_cycles) {
+    const auto add = [&](const char* name, std::span<const Burst> some, std::size_t first_cycles) {
         std::vector<std::string>& row = table.rows.emplace_back(1, name);
         for (std::size_t phase = 0; phase <= phase_names.size(); ++phase) {
             std::vector<Seconds> times;
             for (const Burst& burst : some) {
                 for (const Sample& sample :
-                     std::span(burst.samples).first(std::min(most_cycles, burst.samples.size()))) {
+                     std::span(burst.samples).first(std::min(first_cycles, burst.samples.size()))) {
                     times.push_back(phase < phase_names.size() ? sample.timing.phases.at(phase)
                                                                : sample.timing.kernel_by_events);
                 }

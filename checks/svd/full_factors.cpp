@@ -17,7 +17,7 @@ constexpr std::size_t probes = 4;
 /// So many of the vectors that the probes find worst are multiplied with every other.
 constexpr std::size_t most_suspects = 16;
 
-constexpr std::size_t band_rows = 256;
+constexpr std::size_t rows_in_band = 256;
 
 /// The entries of a file that `is_wrong(row, col)` picks.
 struct WrongEntries {
@@ -53,8 +53,8 @@ struct FullFactor {
     [[nodiscard]] Matrix gram_error_times(ThreadPool& pool, const Matrix& x) const {
         Matrix sum = make_matrix(pool, x.rows, x.cols,
                                  [&](std::size_t row, std::size_t col) { return -x(row, col); });
-        for (std::size_t top = 0; top < side(); top += band_rows) {
-            const Matrix band = make_matrix(pool, std::min(band_rows, side() - top), side(),
+        for (std::size_t top = 0; top < side(); top += rows_in_band) {
+            const Matrix band = make_matrix(pool, std::min(rows_in_band, side() - top), side(),
                                             [&](std::size_t along, std::size_t vector) {
                                                 return by_rows ? entry(*file, vector, top + along)
                                                                : entry(*file, top + along, vector);

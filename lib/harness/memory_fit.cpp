@@ -10,8 +10,6 @@
 namespace gpudiag {
 namespace {
 
-constexpr double mib = 1U << 20U;
-
 struct Limit {
     std::string name;
     std::size_t count = 0;

@@ -7,6 +7,8 @@
 
 namespace gpudiag {
 
+inline constexpr double mib = 1U << 20U;
+
 /// The memory that a job may use.
 struct MemoryBudget {
     HostShare host;

@@ -5,11 +5,10 @@
 #include <algorithm>
 
 #include "lib/base/text.hpp"
+#include "lib/harness/memory_fit.hpp"
 
 namespace gpudiag {
 namespace {
-
-constexpr double mib = 1U << 20U;
 
 /// Enough to show how a check works.
 constexpr double default_on_cpu = 64 * mib;

@@ -8,8 +8,6 @@
 namespace gpudiag::watch {
 namespace {
 
-using Kind = StepFingerprint::Kind;
-
 /// What is known of the poisons of two runs that differ.
 enum class Poisons : std::uint8_t {
     same,
@@ -28,11 +26,12 @@ std::string describe(const Difference& difference) {
     const StepFingerprint& step =
         difference.first != nullptr ? *difference.first : *difference.second;
     const Catalog& catalog = *difference.catalog;
-    if (step.kind == Kind::launch) {
+    if (step.kind == StepFingerprint::Kind::launch) {
         return fmt::format("launch {}, {}", with_commas(difference.number),
                            catalog.describe_launch(step.kernel, step.call.place));
     }
-    return fmt::format("{} {}, {}", step.kind == Kind::upload ? "upload" : "download",
+    return fmt::format("{} {}, {}",
+                       step.kind == StepFingerprint::Kind::upload ? "upload" : "download",
                        with_commas(difference.number), catalog.describe(step.call));
 }
 
@@ -168,18 +167,18 @@ std::optional<Issue> compare(const Fingerprints& a, const Fingerprints& b, Poiso
         return other_inputs(
             fmt::format("The program itself took another way, at {}.", describe(*difference)));
     }
-    if (difference->first->kind == Kind::upload) {
+    if (difference->first->kind == StepFingerprint::Kind::upload) {
         return other_inputs(fmt::format("They first differ at {}, which sent other values.",
                                         describe(*difference)));
     }
-    if (difference->first->kind == Kind::download) {
+    if (difference->first->kind == StepFingerprint::Kind::download) {
         return nondeterministic(fmt::format(
             "The runs first differ at {}, which has {}. No scanned launch differs, so it "
             "comes from a graph, from memory that was not scanned, or from a copy that "
             "does not wait for its kernel.",
             describe(*difference), by_how_much(distance_of(*difference))));
     }
-    return of_launch(*difference, first_difference(a, b, Kind::download), poisons);
+    return of_launch(*difference, first_difference(a, b, StepFingerprint::Kind::download), poisons);
 }
 
 }  // namespace

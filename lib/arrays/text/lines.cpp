@@ -10,27 +10,27 @@
 namespace gpudiag {
 namespace {
 
-enum class Kind : std::uint8_t { other, blank, delimiter };
-using Kinds = std::array<Kind, 256>;
+enum class CharacterKind : std::uint8_t { other, blank, delimiter };
+using CharacterKinds = std::array<CharacterKind, 256>;
 
-constexpr Kinds kinds_with(std::string_view delimiters) {
-    Kinds kinds{};
+constexpr CharacterKinds kinds_with(std::string_view delimiters) {
+    CharacterKinds kinds{};
     for (const unsigned char c : std::string_view(" \t\r\f[]{}\x1a")) {
-        kinds[c] = Kind::blank;
+        kinds[c] = CharacterKind::blank;
     }
     for (const unsigned char c : delimiters) {
-        kinds[c] = Kind::delimiter;
+        kinds[c] = CharacterKind::delimiter;
     }
     return kinds;
 }
 
-const Kinds& kinds_for(Separators separators) {
+const CharacterKinds& kinds_for(Separators separators) {
     static constexpr std::array tables{kinds_with(";|"), kinds_with(";|,"), kinds_with(";|\t"),
                                        kinds_with(";|,\t")};
     return tables.at((separators.comma == Comma::decimal ? 0 : 1) + (separators.tab ? 2 : 0));
 }
 
-constexpr std::string_view digits = "0123456789";
+constexpr std::string_view decimal_digits = "0123456789";
 
 bool is_comment(std::string_view line) {
     line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
@@ -45,8 +45,8 @@ bool is_comment(std::string_view line) {
 bool has_comma_between_digits(std::string_view field) {
     const std::size_t at = field.find(',');
     return at != std::string_view::npos && at > 0 && at + 1 < field.size() &&
-           digits.find(field[at - 1]) != std::string_view::npos &&
-           digits.find(field[at + 1]) != std::string_view::npos;
+           decimal_digits.find(field[at - 1]) != std::string_view::npos &&
+           decimal_digits.find(field[at + 1]) != std::string_view::npos;
 }
 
 /// For a row that was cut at everything but commas.
@@ -156,33 +156,33 @@ Separators separators_of(std::string_view text) {
 }
 
 void split_fields(std::string_view line, Separators separators, Fields& fields) {
-    const Kinds& kinds = kinds_for(separators);
-    const auto is = [&](std::size_t i, Kind kind) {
+    const CharacterKinds& kinds = kinds_for(separators);
+    const auto is = [&](std::size_t i, CharacterKind kind) {
         return i < line.size() && kinds[static_cast<unsigned char>(line[i])] == kind;
     };
-    const auto skip = [&](std::size_t i, Kind kind) {
+    const auto skip = [&](std::size_t i, CharacterKind kind) {
         while (is(i, kind)) {
             ++i;
         }
         return i;
     };
     fields.clear();
-    for (std::size_t i = skip(0, Kind::blank); i < line.size();) {
+    for (std::size_t i = skip(0, CharacterKind::blank); i < line.size();) {
         const std::size_t close = line[i] == '"' ? line.find('"', i + 1) : std::string_view::npos;
         if (close != std::string_view::npos) {
-            const std::size_t begin = std::min(skip(i + 1, Kind::blank), close);
+            const std::size_t begin = std::min(skip(i + 1, CharacterKind::blank), close);
             const std::string_view field = line.substr(begin, close - begin);
             fields.push_back(field.substr(0, field.find_last_not_of(' ') + 1));
             i = close + 1;
         } else {
             const std::string_view rest = line.substr(i);
             const auto* const end = std::ranges::find_if(
-                rest, [&](unsigned char c) { return kinds[c] != Kind::other; });
+                rest, [&](unsigned char c) { return kinds[c] != CharacterKind::other; });
             i += fields.emplace_back(rest.begin(), end).size();
         }
-        i = skip(i, Kind::blank);
-        if (is(i, Kind::delimiter)) {
-            i = skip(i + 1, Kind::blank);
+        i = skip(i, CharacterKind::blank);
+        if (is(i, CharacterKind::delimiter)) {
+            i = skip(i + 1, CharacterKind::blank);
             fields.resize(fields.size() + (i == line.size() ? 1 : 0));
         }
     }

@@ -50,9 +50,10 @@ std::optional<ElementType> element_of(const Object& global) {
 }
 
 /// The arguments of a call, or the fields of a reference. Each access checks that it is there.
-class Fields {
+class Arguments {
 public:
-    Fields(const std::string& name, const Object& sequence) : name_(&name), items_(sequence.items) {
+    Arguments(const std::string& name, const Object& sequence)
+        : name_(&name), items_(sequence.items) {
         require(sequence.kind == Kind::sequence);
     }
 
@@ -75,7 +76,7 @@ public:
     }
 
     [[nodiscard]] Dimensions counts(std::size_t index) const {
-        const Fields list(*name_, at(index, Kind::sequence));
+        const Arguments list(*name_, at(index, Kind::sequence));
         require(list.items_.size() <= most_dimensions);
         Dimensions values(list.items_.size());
         for (std::size_t i = 0; i < values.size(); ++i) {
@@ -118,21 +119,21 @@ bool is_tensor(const Object& object) {
 
 TorchTensor describe_tensor(const std::string& name, const Object& tensor) {
     std::string maker = tensor.callee->full_name();
-    Fields arguments(name, *tensor.arguments);
+    Arguments arguments(name, *tensor.arguments);
     if (maker == rebuild_parameter || maker == rebuild_parameter_with_state) {
         const Object& data = arguments.at(0, Kind::call);
         maker = data.callee->full_name();
-        arguments = Fields(name, *data.arguments);
+        arguments = Arguments(name, *data.arguments);
     }
     if (maker == rebuild_with_attributes) {
         maker = arguments.at(0, Kind::global).full_name();
-        arguments = Fields(name, arguments.at(2, Kind::sequence));
+        arguments = Arguments(name, arguments.at(2, Kind::sequence));
     }
     const bool is_typed = maker == rebuild_typed;
     arguments.require(is_typed || maker == rebuild_untyped);
 
     // ('storage', class, key, device, size)
-    const Fields storage(name, *arguments.at(0, Kind::reference).arguments);
+    const Arguments storage(name, *arguments.at(0, Kind::reference).arguments);
     const auto element =
         element_of(is_typed ? storage.at(1, Kind::global) : arguments.at(6, Kind::global));
     const StridedLayout layout{.shape = arguments.counts(2), .strides = arguments.counts(3)};

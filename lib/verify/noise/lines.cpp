@@ -4,7 +4,7 @@ namespace gpudiag::noise {
 namespace {
 
 /// Of error / noise, over one line.
-struct Sums {
+struct LineSums {
     std::size_t number = 0;
     double count = 0;
     double sum = 0;
@@ -22,18 +22,18 @@ struct Sums {
 
 /// Those of the lines that have two residuals or more. One alone says nothing of its line.
 struct SumsByLine {
-    std::vector<Sums> rows;
-    std::vector<Sums> columns;
+    std::vector<LineSums> rows;
+    std::vector<LineSums> columns;
 };
 
 SumsByLine sums_by_line(std::span<const Residual> residuals, std::size_t width, double factor) {
     // A sample that is shorter than a row seldom has two values in one column.
-    SumsByLine lines{.columns = std::vector<Sums>(width <= most_sampled ? width : 0)};
+    SumsByLine lines{.columns = std::vector<LineSums>(width <= most_sampled ? width : 0)};
     for (std::size_t column = 0; column < lines.columns.size(); ++column) {
         lines.columns[column].number = column;
     }
     for (auto next = residuals.begin(); next != residuals.end();) {
-        Sums row{.number = next->index / width};
+        LineSums row{.number = next->index / width};
         const std::size_t first = row.number * width;
         for (; next != residuals.end() && next->index < first + width; ++next) {
             const double size = next->signed_size(factor);
@@ -46,15 +46,15 @@ SumsByLine sums_by_line(std::span<const Residual> residuals, std::size_t width, 
             lines.rows.push_back(row);
         }
     }
-    std::erase_if(lines.columns, [](const Sums& column) { return column.count <= 1; });
+    std::erase_if(lines.columns, [](const LineSums& column) { return column.count <= 1; });
     return lines;
 }
 
-std::optional<Line> worst_of(std::span<const Sums> lines, bool are_rows) {
+std::optional<Line> worst_of(std::span<const LineSums> lines, bool are_rows) {
     constexpr double shortest_line = 16;
     Line worst{.is_row = are_rows};
     std::vector<double> levels;
-    for (const Sums& line : lines) {
+    for (const LineSums& line : lines) {
         if (line.count >= shortest_line) {
             levels.push_back(std::sqrt(line.squares / line.count));
             // The level of n normal errors scatters by 1 / √(2n) of itself.
@@ -70,10 +70,10 @@ std::optional<Line> worst_of(std::span<const Sums> lines, bool are_rows) {
 }
 
 /// The share of the variance that the lines' means explain, beyond what they do by chance.
-double share_explained(std::span<const Sums> lines, const Sums& all) {
+double share_explained(std::span<const LineSums> lines, const LineSums& all) {
     double within = 0;
     double freedom = 0;
-    for (const Sums& line : lines) {
+    for (const LineSums& line : lines) {
         within += line.scatter();
         freedom += line.count - 1;
     }
@@ -98,7 +98,7 @@ bool are_sums_of_line_errors(std::span<const Residual> residuals, std::size_t wi
     if (residuals.size() < fewest_values || residuals.back().index < width) {
         return false;
     }
-    Sums all;
+    LineSums all;
     for (const Residual& residual : residuals) {
         all.add(residual.signed_size());
     }

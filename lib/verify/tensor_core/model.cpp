@@ -7,8 +7,6 @@
 namespace gpudiag::tensor_core {
 namespace {
 
-constexpr int least_of_sums = format_of(Dtype::fp32).min_exponent();
-
 /// To a multiple of 2^place, toward zero.
 double cut(double value, int place) {
     return std::trunc(value * power_of_two(-place)) * power_of_two(place);

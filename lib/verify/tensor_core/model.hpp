@@ -28,6 +28,9 @@ struct Adder {
 /// Below that of any product, even when the largest is added to it.
 inline constexpr int exponent_of_zero = -500;
 
+/// The least exponent of a sum, which is kept in fp32.
+inline constexpr int least_of_sums = format_of(Dtype::fp32).min_exponent();
+
 /// As the type stores it, so a subnormal has the least one. A product's is the sum of its factors'.
 constexpr int stored_exponent(double value, int least) {
     const int exponent = static_cast<int>((bits_of(value) >> 52U) & 0x7ffU) - 1023;

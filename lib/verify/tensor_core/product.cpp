@@ -7,8 +7,6 @@ namespace {
 
 constexpr std::size_t width = Strip::width;
 
-constexpr int least_of_sums = format_of(Dtype::fp32).min_exponent();
-
 template <class T>
 using Lanes = std::array<T, width>;
 
@@ -23,7 +21,7 @@ float small_power_of_two(int exponent) {
 }
 
 /// Toward zero, to a multiple of 2^place. It is less than 2^31 of those.
-double cut(double value, int place) {
+double cut_in_32_bits(double value, int place) {
     return static_cast<std::int32_t>(value * power_of_two(-place)) * power_of_two(place);
 }
 
@@ -54,7 +52,7 @@ void add_block(const Adder& adder, std::span<const Factor> a, const Strip::Facto
 #pragma omp simd
     for (std::size_t lane = 0; lane < width; ++lane) {
         last_place[lane] -= adder.kept_bits;
-        totals[lane] = cut(sums[lane], last_place[lane]);
+        totals[lane] = cut_in_32_bits(sums[lane], last_place[lane]);
     }
     constexpr std::size_t most_in_an_int = 16;
     for (std::size_t first = 0; first < a.size(); first += most_in_an_int) {
@@ -75,8 +73,8 @@ void add_block(const Adder& adder, std::span<const Factor> a, const Strip::Facto
     const int sum_bits = adder.sum_bits();
 #pragma omp simd
     for (std::size_t lane = 0; lane < width; ++lane) {
-        sums[lane] =
-            static_cast<float>(cut(totals[lane], exponent_of_sum(totals[lane]) - sum_bits));
+        sums[lane] = static_cast<float>(
+            cut_in_32_bits(totals[lane], exponent_of_sum(totals[lane]) - sum_bits));
     }
 }
 

@@ -17,7 +17,7 @@ struct Report {
 };
 
 /// The row of each card, by its number.
-std::map<int, Result> merged(const std::vector<Report>& reports) {
+std::map<int, Result> merged_rows(const std::vector<Report>& reports) {
     std::string lines;
     for (const Report& report : reports) {
         const DeviceId device{
@@ -51,7 +51,7 @@ std::map<int, Result> merged(const std::vector<Report>& reports) {
 }  // namespace
 
 TEST_CASE("merge names the odd one out in each field, and warns only where it is the worse") {
-    auto rows = merged(
+    auto rows = merged_rows(
         {{0}, {.card = 1, .lanes = 4}, {.card = 2, .ecc = false}, {.card = 3, .vbios = "97.00"}});
     CHECK(rows[0].verdict == Verdict::pass);
     CHECK(rows[1].has_finding(Cause::differs_from_peers));
@@ -63,27 +63,28 @@ TEST_CASE("merge names the odd one out in each field, and warns only where it is
 }
 
 TEST_CASE("of two cards, the one with fewer lanes is the odd one out") {
-    auto rows = merged({{.card = 0, .lanes = 4}, {1}});
+    auto rows = merged_rows({{.card = 0, .lanes = 4}, {1}});
     CHECK(rows[0].verdict == Verdict::warn);
     CHECK(rows[1].verdict == Verdict::pass);
 }
 
 TEST_CASE("merge names a card's change over time, in whatever order the records come") {
-    const Result slower = merged({{.day = 9, .tflops = 30, .driver = "580.2"}, {.day = 2}})[0];
+    const Result slower = merged_rows({{.day = 9, .tflops = 30, .driver = "580.2"}, {.day = 2}})[0];
     REQUIRE(slower.has_finding(Cause::slower_than_before));
     CHECK_THAT(slower.summary, has("40% slower"));
     CHECK_THAT(slower.findings.front().evidence, has("from 570.1 to 580.2"));
-    CHECK_THAT(merged({{.day = 1}, {.day = 2, .lanes = 8}})[0].summary, has("8, where it had 16"));
+    CHECK_THAT(merged_rows({{.day = 1}, {.day = 2, .lanes = 8}})[0].summary,
+               has("8, where it had 16"));
 }
 
 TEST_CASE("one slow run, or a card that became faster, is no finding") {
-    CHECK(merged({{.day = 1}, {.day = 2, .tflops = 30}})[0].verdict == Verdict::pass);
-    CHECK(merged({{.day = 1, .tflops = 30}, {.day = 2, .driver = "580.2"}})[0].verdict ==
+    CHECK(merged_rows({{.day = 1}, {.day = 2, .tflops = 30}})[0].verdict == Verdict::pass);
+    CHECK(merged_rows({{.day = 1, .tflops = 30}, {.day = 2, .driver = "580.2"}})[0].verdict ==
           Verdict::pass);
 }
 
 TEST_CASE("a burn that was stopped early does not count as right") {
-    const Result row = merged({{.summary = "all right (stopped early)"}})[0];
+    const Result row = merged_rows({{.summary = "all right (stopped early)"}})[0];
     CHECK(row.verdict == Verdict::error);
     CHECK(row.has_finding(Cause::interrupted));
 }
