@@ -89,6 +89,10 @@ target_compile_options(gpudiag_warnings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wold-style-cast>"
   "$<$<COMPILE_LANGUAGE:CXX>:-Wno-sign-conversion;-Wno-missing-field-initializers>"
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+# In a unity build every source is an included file, which GCC takes for a header.
+if(CMAKE_UNITY_BUILD)
+  target_compile_options(gpudiag_warnings INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
 # conda's compiler flags name the CUDA headers with -I, which would hold them to these warnings.
 foreach(folder ${CUDAToolkit_INCLUDE_DIRS})
   if(NOT folder STREQUAL /usr/include)

@@ -45,6 +45,6 @@ function(embed_kernels target)
         -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
       COMMENT "Embedding the fat binary ${name}" VERBATIM)
     target_sources(${target} PRIVATE ${embedded})
-    set_property(SOURCE ${embedded} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+    set_source_files_properties(${embedded} PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
   endforeach()
 endfunction()

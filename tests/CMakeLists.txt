@@ -23,13 +23,22 @@ endif()
 target_compile_options(gpudiag_tests PRIVATE -O0)
 target_precompile_headers(gpudiag_tests PRIVATE ${common_headers} support/catch.hpp)
 set_property(SOURCE support/main.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+# In a unity build, the macro of the first and the using-directives of the rest would reach other files.
+set_source_files_properties(support/main.cpp checks/burn_test.cpp checks/idle_latency_test.cpp
+  checks/knn_test.cpp checks/svd_result_test.cpp checks/svd_test.cpp lib/verify/tensor_core_test.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set_property(SOURCE support/program.cpp PROPERTY COMPILE_DEFINITIONS
   GPUDIAG_SOURCE="${PROJECT_SOURCE_DIR}")
 # Tests look for the program beside them.
 set_target_properties(gpudiag_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-catch_discover_tests(gpudiag_tests TEST_SPEC "~[gpu]" TEST_LIST host_tests
+# A long test repeats on many inputs what others do on a few. Under the sanitizers it takes minutes.
+set(on_host "~[gpu]")
+if(GPUDIAG_SANITIZE)
+  string(APPEND on_host "~[long]")
+endif()
+catch_discover_tests(gpudiag_tests TEST_SPEC ${on_host} TEST_LIST host_tests
   PROPERTIES SKIP_REGULAR_EXPRESSION skipped.for.lack.of TIMEOUT 600)
 if(CMAKE_CROSSCOMPILING)
   return()
@@ -43,8 +52,10 @@ add_test(NAME "records fit their JSON Schema"
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/schema ${PROJECT_BINARY_DIR})
 add_test(NAME "an include against the order of the folders is found"
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/includes)
-add_test(NAME "the calibration finds no false alarm on the CPU back end"
-  COMMAND ${PROJECT_SOURCE_DIR}/scripts/calibrate --build ${PROJECT_BINARY_DIR} --device cpu --runs 25 --places 0)
+if(NOT GPUDIAG_SANITIZE)
+  add_test(NAME "the calibration finds no false alarm on the CPU back end"
+    COMMAND ${PROJECT_SOURCE_DIR}/scripts/calibrate --build ${PROJECT_BINARY_DIR} --device cpu --runs 25 --places 0)
+endif()
 
 # Clang alone has libFuzzer: see scripts/fuzz. Other compilers only prove that the target builds.
 add_library(gpudiag_fuzz_target OBJECT fuzz/readers.cpp)

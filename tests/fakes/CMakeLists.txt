@@ -1,4 +1,8 @@
 # Stand-ins for NVIDIA's libraries, each in a folder of its own under fakes/ beside the program.
+
+# Some files declare NVIDIA's functions for themselves, and must not see another file's headers.
+set(CMAKE_UNITY_BUILD OFF)
+
 function(add_fake name file_name)
   file(GLOB sources ${name}.cpp ${name}/*.cpp)
   add_library(fake_${name} MODULE ${sources})

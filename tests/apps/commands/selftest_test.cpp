@@ -26,7 +26,7 @@ Result& planted(std::vector<Result>& results, const std::string& fault) {
 
 }  // namespace
 
-TEST_CASE("selftest catches and names every fault on the CPU back end") {
+TEST_CASE("selftest catches and names every fault on the CPU back end", "[long]") {
     const ShellResult ran = shell("gpudiag selftest --device cpu --json");
     INFO(ran.out << ran.err);
     CHECK(ran.status == 0);
