@@ -14,6 +14,8 @@ add_executable(gpudiag_tests ${sources})
 target_link_libraries(gpudiag_tests PRIVATE gpudiag_app Catch2::Catch2)
 add_dependencies(gpudiag_tests gpudiag run_lines)
 if(WIN32)
+  # A unity build has more sections than an ordinary object file holds.
+  target_compile_options(gpudiag_tests PRIVATE -Wa,-mbig-obj)
   add_subdirectory(fakes/windows)
 elseif(GPUDIAG_CUDA AND NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(fakes)
