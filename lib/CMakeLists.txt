@@ -2,6 +2,10 @@
 foreach(layer base platform trace record arrays verify monitor watch harness)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/lib/platform/${other_system}/")
+  if(WIN32)
+    # Only the agent and its reader share a file, and Windows has neither.
+    list(FILTER sources EXCLUDE REGEX "/lib/trace/trace_file\\.cpp$")
+  endif()
   add_source_library(${layer} ${sources})
 endforeach()
 
