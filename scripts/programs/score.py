@@ -24,6 +24,7 @@ class Program:
     cause: str | None = None
     fix: str = ""  # Words that the advice must have.
     options: str = ""
+    leaves_no_mark: bool = False  # It counts as missed, and its trace must raise no other alarm.
 
     def command(self, build: Path) -> list[str]:
         folder = FOLDER if self.file.endswith(".py") else build / "programs"
