@@ -1,43 +1,66 @@
 #include "checks/burn/operand_pool.hpp"
 
-#include <cmath>
-
+#include "lib/verify/matmul/bounds.hpp"
 #include "lib/verify/matmul/operands.hpp"
+#include "lib/verify/matmul/panels.hpp"
 
 namespace gpudiag::burn {
 
 namespace {
 
-OperandPool pool_from(ThreadPool& pool, const ProductSize& size,
-                      const matmul::Operands<double>& operands) {
+template <class V>
+OperandPool pool_from(ThreadPool& pool, const PoolSpec& spec, std::string name,
+                      const matmul::Operands<V>& operands) {
+    const ProductSize& size = spec.size;
     const std::size_t depth = size.depth();
-    OperandPool operand_pool{.size = size,
-                             .lines = HostArray<std::byte>(2 * pool_lines * size.line_bytes),
-                             .answers = std::vector<double>(pool_lines * pool_lines),
-                             .magnitudes = std::vector<double>(pool_lines * pool_lines)};
-    HostArray<double> rounded(2 * pool_lines * depth);
+    OperandPool made{.size = size,
+                     .name = std::move(name),
+                     .lines = HostArray<std::byte>(2 * pool_lines * size.line_bytes),
+                     .exact = std::vector<double>(pool_answers),
+                     .allowed = std::vector<double>(pool_answers),
+                     .modelled = std::vector<double>(pool_answers)};
     pool.for_each(2 * pool_lines, [&](std::size_t line) {
-        const double* const from =
-            (line < pool_lines ? operands.a_values : operands.b_values).data() +
-            (line % pool_lines * depth);
-        for (std::size_t k = 0, i = line * depth; k < depth; ++k, ++i) {
-            rounded[i] = round_to(size.type, from[k]);
-            store_nearest(operand_pool.lines.span(), size.type, i, rounded[i]);
-        }
-    });
-    pool.for_each(operand_pool.answers.size(), [&](std::size_t pair) {
-        const double* const a = &rounded[pair / pool_lines * depth];
-        const double* const b = &rounded[(pool_lines + (pair % pool_lines)) * depth];
-        double sum = 0;
-        double magnitude = 0;
+        const V* const from = (line < pool_lines ? operands.a_values : operands.b_values).data() +
+                              (line % pool_lines * depth);
         for (std::size_t k = 0; k < depth; ++k) {
-            sum += a[k] * b[k];
-            magnitude += std::fabs(a[k] * b[k]);
+            store_nearest(made.lines.span(), size.type, (line * depth) + k, from[k]);
         }
-        operand_pool.answers[pair] = sum;
-        operand_pool.magnitudes[pair] = magnitude;
     });
-    return operand_pool;
+    const bool rounds = operands.is_dense && size.type != Dtype::int8;
+    const auto reference = matmul::make_panel_reference(
+        pool, operands, matmul::all_panels(operands.shape).front(),
+        {.magnitudes = rounds, .replay = rounds, .tensor_cores = spec.model.tensor_cores});
+    const matmul::Bound bound = matmul::rounding_bound(size.type, depth);
+    for (std::size_t i = 0; i < pool_answers; ++i) {
+        made.exact[i] = reference.exact[i];
+        made.allowed[i] = rounds ? bound.at(reference.magnitude[i]) : 0;
+        made.modelled[i] = rounds ? reference.replayed[i] : reference.exact[i];
+    }
+    return made;
+}
+
+template <class V>
+OperandPool make_pool(ThreadPool& pool, const PoolSpec& spec, OperandKind kind) {
+    using OneHot = matmul::OneHotOperands<V>;
+    const matmul::InputSpec inputs{
+        .shape = {.m = pool_lines, .n = pool_lines, .k = spec.size.depth(), .transpose_b = true},
+        .type = spec.size.type,
+        .seed = spec.seed};
+    const auto sparse = spec.seed % 2 == 0 ? OneHot::Sparse::a : OneHot::Sparse::b;
+    switch (kind) {
+        case OperandKind::one_hot:
+            return pool_from(pool, spec, "one-hot products",
+                             OneHot(pool, inputs, sparse).operands());
+        case OperandKind::integers:
+            return pool_from(pool, spec, "integers", matmul::make_integers<V>(pool, inputs));
+        case OperandKind::dense:
+            return pool_from(pool, spec, "dense data",
+                             matmul::make_dense<V>(pool, inputs, matmul::Data::uniform));
+        default:
+            return pool_from(pool, spec,
+                             "dense data (" + std::string(name_of(spec.straining)) + ")",
+                             matmul::make_dense<V>(pool, inputs, spec.straining));
+    }
 }
 
 }  // namespace
@@ -47,20 +70,13 @@ double OperandPool::value(Operand operand, std::size_t line, std::size_t k) cons
     return decode(size.type, load_bits(lines.view(), size.type, (place * size.depth()) + k));
 }
 
-OperandPools make_operand_pools(ThreadPool& pool, const ProductSize& size, std::uint64_t seed) {
-    using OneHot = matmul::OneHotOperands<double>;
-    const matmul::InputSpec spec{
-        .shape = {.m = pool_lines, .n = pool_lines, .k = size.depth(), .transpose_b = true},
-        .type = size.type,
-        .seed = seed};
-    const auto sparse = seed % 2 == 0 ? OneHot::Sparse::a : OneHot::Sparse::b;
-    // One statement each, so that only one set of operands is held at a time.
-    OperandPools operand_pools;
-    operand_pools[0] = pool_from(pool, size, OneHot(pool, spec, sparse).operands());
-    operand_pools[1] = pool_from(pool, size, matmul::make_integers<double>(pool, spec));
-    operand_pools[2] =
-        pool_from(pool, size, matmul::make_dense<double>(pool, spec, matmul::Data::uniform));
-    return operand_pools;
+OperandPools make_operand_pools(ThreadPool& pool, const PoolSpec& spec) {
+    OperandPools pools;
+    pool.for_each(kind_count, [&](std::size_t kind) {
+        const auto make = spec.size.type == Dtype::fp64 ? make_pool<double> : make_pool<float>;
+        pools.at(kind) = make(pool, spec, static_cast<OperandKind>(kind));
+    });
+    return pools;
 }
 
 }  // namespace gpudiag::burn

@@ -1,33 +1,45 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <vector>
 
 #include "kernels/burn/operand_layout.hpp"
 #include "lib/base/thread_pool.hpp"
 #include "lib/platform/host_array.hpp"
+#include "lib/verify/matmul/data.hpp"
+#include "lib/verify/matmul/dot_model.hpp"
 
 namespace gpudiag::burn {
 
-/// A few rows for A and columns for B, and the CPU's product of each with each.
+/// A few rows for A and columns for B, and the CPU's product of each with each, row by column.
 struct OperandPool {
     ProductSize size;
-    HostArray<std::byte> lines;      ///< A's and then B's, as the device stores them.
-    std::vector<double> answers;     ///< Row by column.
-    std::vector<double> magnitudes;  ///< Σ|a||b| for each answer.
+    std::string name;            ///< Of its kind of data.
+    HostArray<std::byte> lines;  ///< A's and then B's, as the device stores them.
+    std::vector<double> exact;
+    std::vector<double> allowed;   ///< How far from `exact` a sum in any order may lie.
+    std::vector<double> modelled;  ///< What the terms give when taken in order.
 
     [[nodiscard]] double value(Operand operand, std::size_t line, std::size_t k) const;
 
-    /// The value that belongs at `index` of C, before it is rounded to C's type.
-    [[nodiscard]] double answer_at(const OperandLayout& layout, std::size_t index) const {
-        const PoolEntry source = layout.answer(index / size.side, index % size.side);
-        return source.negated ? -answers[source.index] : answers[source.index];
+    /// Which of the products belongs at `index` of C.
+    [[nodiscard]] PoolEntry source_of(const OperandLayout& layout, std::size_t index) const {
+        return layout.answer(index / size.side, index % size.side);
     }
 };
 
 /// One for each `OperandKind`.
 using OperandPools = std::array<OperandPool, kind_count>;
 
-OperandPools make_operand_pools(ThreadPool& pool, const ProductSize& size, std::uint64_t seed);
+/// What the pools of one phase are made from.
+struct PoolSpec {
+    ProductSize size;
+    matmul::DotModel model;
+    matmul::Data straining = matmul::Data::wide;
+    std::uint64_t seed = 1;
+};
+
+OperandPools make_operand_pools(ThreadPool& pool, const PoolSpec& spec);
 
 }  // namespace gpudiag::burn

@@ -14,11 +14,11 @@ namespace gpudiag::burn {
 
 namespace {
 
-/// How often the operands change and move, the card is read, and --pulse switches.
+/// How often the other kinds of data have a product, the card is read, and --pulse switches.
 constexpr Seconds round_time{0.5};
 
-/// More would fill CUDA's queue, and a hung GPU would then look like a slow driver.
-constexpr std::size_t most_products_at_once = 200;
+/// After so many products the operands are laid out anew, which takes as long as a tenth of one.
+constexpr std::size_t products_per_layout = 32;
 
 /// The readings belong to the middle of a round, and the load must not wait for NVML.
 std::future<Interval> read_card_after(const OpenDevice& device, Seconds delay) {
@@ -37,20 +37,19 @@ public:
           progress_(&progress),
           phase_(&phase),
           size_(phase.operand_pools.front().size),
-          stress_(context.device(), arena, size_),
-          dense_(new_layout(OperandKind::dense)) {
-        for (const OperandKind kind :
-             {OperandKind::one_hot, OperandKind::integers, OperandKind::dense}) {
-            stress_.load(kind, pool_of(kind).lines.view(), pool_of(kind).answers);
+          stress_(context.device(), arena, size_) {
+        for (std::size_t i = 0; i < kind_count; ++i) {
+            const auto kind = static_cast<OperandKind>(i);
+            stress_.load(kind, pool_of(kind).lines.view());
+            adopt(kind, standard_of_model<Out>(pool_of(kind), phase.model));
         }
     }
 
     /// The exact kinds go first, since a mistake is easiest to read against an exact answer.
     void run() && {
         burn_exact_kinds();
-        if (!progress_->must_stop()) {
-            verify_baseline();
-        }
+        try_model(OperandKind::dense, std::nullopt);
+        try_model(OperandKind::straining, standard_of(OperandKind::dense).source);
         for (bool first = true; !progress_->must_stop() && (first || time_left() > Seconds{});
              first = false) {
             run_round();
@@ -65,48 +64,70 @@ private:
         return phase_->operand_pools.at(static_cast<std::size_t>(kind));
     }
     [[nodiscard]] Seconds time_left() const { return phase_->end - progress_->elapsed(); }
-    OperandLayout new_layout(OperandKind kind) {
+    [[nodiscard]] const Standard<Out>& standard_of(OperandKind kind) const {
+        return standards_.at(static_cast<std::size_t>(kind));
+    }
+
+    void adopt(OperandKind kind, Standard<Out> standard) {
+        stress_.hold_to(kind, standard.answers());
+        standards_.at(static_cast<std::size_t>(kind)) = std::move(standard);
+    }
+
+    [[nodiscard]] OperandLayout first_layout(OperandKind kind) const {
+        return {.kind = kind, .key = phase_->random.bits(static_cast<std::size_t>(kind))};
+    }
+
+    OperandLayout next_layout(OperandKind kind) {
+        if (standard_of(kind).source == Source::first_product) {
+            return first_layout(kind);
+        }
         return {.kind = kind, .key = phase_->random.bits(layouts_++)};
     }
 
     void burn_exact_kinds() {
-        burn(new_layout(OperandKind::one_hot), context_->settings().repeat);
-        burn(new_layout(OperandKind::integers), context_->settings().repeat);
+        burn(OperandKind::one_hot, context_->settings().repeat);
+        burn(OperandKind::integers, context_->settings().repeat);
     }
 
-    /// Dense data keeps one layout for the phase: its bits may depend on a value's place in C.
-    void verify_baseline() {
-        baseline_ = stress_.make_baseline(dense_);
-        context_->stage("comparing with the CPU");
-        const HostProduct<Out> product{.operand_pool = &pool_of(OperandKind::dense),
-                                       .layout = dense_,
-                                       .actual = baseline_.view()};
-        const Evidence evidence = product.compare(context_->pool());
-        const bool wrong = evidence.mismatches > 0;
-        progress_->count(size_, {.compared = evidence.compared,
-                                 .wrong_values = evidence.mismatches,
-                                 .wrong_products = wrong ? 1U : 0U});
-        if (wrong) {
-            if (!progress_->has_failed()) {
+    /// The first product of a dense kind shows whether the library keeps to the model's order.
+    void try_model(OperandKind kind, std::optional<Source> of_uniform) {
+        if (progress_->must_stop()) {
+            return;
+        }
+        const OperandLayout layout = first_layout(kind);
+        Counters counters = stress_.run(layout, 1).counters;
+        if (counters.compared == size_.outputs() && counters.wrong_values > 0) {
+            const HostArray<Out> values = stress_.wrong_product();
+            context_->stage("comparing with the CPU");
+            adopt(kind, choose_standard<Out>(context_->pool(),
+                                             {&pool_of(kind), layout, values.view(), of_uniform},
+                                             phase_->model));
+            const HostProduct<Out> product = on_host(layout, values);
+            counters.wrong_values = product.compare(context_->pool()).mismatches;
+            counters.wrong_products = counters.wrong_values > 0 ? 1 : 0;
+            if (count(counters, 1)) {
                 progress_->fail(product.explain(*context_, Rerun::not_tried));
             }
-            baseline_ = {};
+        } else {
+            count(counters, 1);
         }
+        progress_->note_standard(size_.type, standard_of(kind).source,
+                                 standard_of(kind).doubts_model);
     }
 
     void run_round() {
         const Seconds length = std::clamp(time_left(), Seconds{}, round_time);
         auto reading = read_card_after(context_->opened(), length / 2);
         const double fitting = std::floor(length / stress_.time_for_one()) -
-                               (2 * static_cast<double>(context_->settings().repeat));
+                               (3 * static_cast<double>(context_->settings().repeat));
         const Stopwatch stopwatch;
         products_ = 0;
         device_time_ = {};
-        const auto count = static_cast<std::size_t>(std::max(fitting, 1.0));
-        for (std::size_t i = 0; i < ceil_div(count, most_products_at_once); ++i) {
-            burn(baseline_.size() > 0 ? dense_ : new_layout(OperandKind::integers),
-                 piece_of(count, most_products_at_once, i).size());
+        const auto dense = static_cast<std::size_t>(std::max(fitting, 1.0));
+        for (std::size_t i = 0; i < ceil_div(dense, products_per_layout); ++i) {
+            burn(OperandKind::dense, piece_of(dense, products_per_layout, i).size());
         }
+        burn(OperandKind::straining, context_->settings().repeat);
         burn_exact_kinds();
         const Seconds loaded = stopwatch.elapsed();
 
@@ -121,34 +142,43 @@ private:
         }
     }
 
-    void burn(const OperandLayout& layout, std::size_t count) {
+    void burn(OperandKind kind, std::size_t products) {
         if (progress_->must_stop()) {
             return;
         }
-        const auto [counters, time] = stress_.run(layout, count);
-        progress_->count(size_, counters);
-        if (counters.compared != count * size_.outputs()) {
-            return progress_->fail(miscounted(size_, count, counters));
+        const OperandLayout layout = next_layout(kind);
+        const auto [counters, time] = stress_.run(layout, products);
+        if (counters.compared == products * size_.outputs()) {
+            products_ += products;
+            device_time_ += time;
         }
-        products_ += count;
-        device_time_ += time;
-        if (counters.wrong_values > 0 && !progress_->has_failed()) {
+        if (count(counters, products)) {
             explain(layout);
         }
     }
 
+    /// Returns whether there is a first wrong product to explain.
+    bool count(const Counters& counters, std::size_t products) {
+        progress_->count(size_, counters);
+        if (counters.compared != products * size_.outputs()) {
+            progress_->fail(miscounted(size_, products, counters));
+        }
+        return counters.wrong_values > 0 && !progress_->has_failed();
+    }
+
+    [[nodiscard]] HostProduct<Out> on_host(const OperandLayout& layout,
+                                           const HostArray<Out>& values) const {
+        return {&pool_of(layout.kind), layout, values.view(), standard_of(layout.kind).answers()};
+    }
+
     void explain(const OperandLayout& layout) {
         const HostArray<Out> wrong = stress_.wrong_product();
-        // Dense data is held to a run of the same inputs that gave other bits.
-        const bool same = layout.kind != OperandKind::dense &&
+        const bool same = standard_of(layout.kind).source != Source::first_product &&
                           stress_.run(layout, 1).counters.wrong_values > 0 &&
                           std::ranges::equal(std::as_bytes(wrong.view()),
                                              std::as_bytes(stress_.wrong_product().view()));
-        const HostProduct<Out> product{.operand_pool = &pool_of(layout.kind),
-                                       .layout = layout,
-                                       .actual = wrong.view(),
-                                       .baseline = baseline_.view()};
-        progress_->fail(product.explain(*context_, same ? Rerun::same : Rerun::differs));
+        progress_->fail(
+            on_host(layout, wrong).explain(*context_, same ? Rerun::same : Rerun::differs));
     }
 
     Context* context_;
@@ -156,9 +186,8 @@ private:
     const DtypePhase* phase_;
     ProductSize size_;
     GemmStress<Out> stress_;
-    std::size_t layouts_ = 0;
-    OperandLayout dense_;
-    HostArray<Out> baseline_;   ///< Empty unless it was verified.
+    std::array<Standard<Out>, kind_count> standards_;
+    std::size_t layouts_ = kind_count;
     std::size_t products_ = 0;  ///< Of this round, as is the time.
     Seconds device_time_{};
 };

@@ -8,6 +8,7 @@ namespace gpudiag::burn {
 /// One type's share of a burn.
 struct DtypePhase {
     OperandPools operand_pools;
+    matmul::DotModel model;
     Random random;  ///< For its operand layouts.
     Seconds end{};  ///< As `BurnProgress` counts time. There is at least one round of load.
 };

@@ -43,6 +43,12 @@ void BurnProgress::count(const ProductSize& size, const Counters& counters) {
     wrong_values_ += counters.wrong_values;
 }
 
+void BurnProgress::note_standard(Dtype type, Source source, bool doubts_model) {
+    DtypeTotals& totals = totals_.at(type);
+    totals.weakest = std::max(totals.weakest, source);
+    totals.doubts_model = totals.doubts_model || doubts_model;
+}
+
 void BurnProgress::fail(Result failure) {
     if (!failure_) {
         failure.measure("seconds_to_first_error", elapsed().count());
@@ -76,12 +82,13 @@ void BurnProgress::publish(const std::string& rates) {
 }
 
 Detail BurnProgress::table() const {
-    Table table{.columns = {"type", "m×n×k", "products", "wrong", "TFLOP/s"}};
+    Table table{.columns = {"type", "m×n×k", "products", "wrong", "TFLOP/s", "bits from"}};
     for (const auto& [type, totals] : totals_) {
         table.rows.push_back({std::string(name_of(type)),
                               fmt::format("{0}×{0}×{1}", totals.size.side, totals.size.depth()),
                               with_commas(totals.products), with_commas(totals.wrong_products),
-                              totals.load.flops > 0 ? rate_text(totals.load.tflops()) : ""});
+                              totals.load.flops > 0 ? rate_text(totals.load.tflops()) : "",
+                              std::string(name_of(totals.weakest))});
     }
     return {.content = std::move(table)};
 }
@@ -115,6 +122,15 @@ Result BurnProgress::result() const {
         const std::string peaks = readings(peak_, std::nullopt);
         result.summary = fmt::format("{} right in {}{}", products, duration_text(elapsed()),
                                      peaks.empty() ? "" : "; at most" + peaks.substr(1));
+        std::vector<std::string> doubted;
+        for (const auto& [type, totals] : totals_) {
+            if (totals.doubts_model) {
+                doubted.emplace_back(name_of(type));
+            }
+        }
+        if (!doubted.empty()) {
+            matmul::report_model_mismatch(result, "a few sums in " + list_of(doubted));
+        }
     } else if (const std::size_t wrong = total(&DtypeTotals::wrong_products); wrong > 0) {
         result.details.insert(result.details.begin(), note("the first was in " + result.summary));
         result.summary = fmt::format(

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "checks/burn/standard.hpp"
 #include "checks/burn/timeline.hpp"
 #include "kernels/burn/arena.hpp"
 #include "lib/harness/context.hpp"
@@ -25,6 +26,9 @@ public:
     /// Products that have been compared, be they right or wrong.
     void count(const ProductSize& size, const Counters& counters);
 
+    /// What dense data of the type is held to. The weakest is kept.
+    void note_standard(Dtype type, Source source, bool doubts_model);
+
     /// Keeps the result of the first failure; later ones are only counted.
     void fail(Result failure);
 
@@ -40,6 +44,8 @@ private:
         std::size_t products = 0;
         std::size_t wrong_products = 0;
         Interval load;
+        Source weakest = Source::model;
+        bool doubts_model = false;
     };
 
     [[nodiscard]] std::size_t total(std::size_t DtypeTotals::* field) const;

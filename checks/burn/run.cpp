@@ -67,6 +67,7 @@ public:
         for (std::size_t number = 0; number < phases && !progress_.must_stop(); ++number) {
             context_->stage("computing answers on the CPU");
             DtypePhase phase{.operand_pools = coming.get(),
+                             .model = model_for(number),
                              .random = context_->random().stream(number)};
             if (number + 1 < phases) {
                 coming = prepare(number + 1);
@@ -83,12 +84,25 @@ public:
     }
 
 private:
-    /// The CPU works out the next phase's answers while the GPU is busy.
-    [[nodiscard]] std::future<OperandPools> prepare(std::size_t number) const {
-        const ProductSize size = size_for(load_.types[number % load_.types.size()],
-                                          context_->device().facts(), arena_.bytes());
-        return std::async(std::launch::async, make_operand_pools, std::ref(context_->pool()), size,
-                          context_->random().bits(number));
+    [[nodiscard]] Dtype type_of(std::size_t phase) const {
+        return load_.types[phase % load_.types.size()];
+    }
+
+    [[nodiscard]] matmul::DotModel model_for(std::size_t phase) const {
+        return dot_model_for(context_->device().facts(), type_of(phase), matmul::Route::cublas);
+    }
+
+    /// The CPU works out the next phase's answers while the GPU is busy. A type has another kind
+    /// of straining data in each of its phases, and for each seed.
+    [[nodiscard]] std::future<OperandPools> prepare(std::size_t phase) const {
+        const std::size_t types = load_.types.size();
+        const PoolSpec spec{
+            .size = size_for(type_of(phase), context_->device().facts(), arena_.bytes()),
+            .model = model_for(phase),
+            .straining = matmul::straining_data(context_->settings().seed - 1 + (phase / types) +
+                                                (phase % types)),
+            .seed = context_->random().bits(phase)};
+        return std::async(std::launch::async, make_operand_pools, std::ref(context_->pool()), spec);
     }
 
     void attempt(const DtypePhase& phase) {

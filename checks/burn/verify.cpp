@@ -6,25 +6,20 @@
 #include "lib/harness/save_arrays.hpp"
 #include "lib/verify/comparison.hpp"
 #include "lib/verify/diagnosis.hpp"
-#include "lib/verify/matmul/bounds.hpp"
 
 namespace gpudiag::burn {
 
 namespace {
 
-constexpr auto kind_names =
-    std::to_array<std::string_view>({"one-hot products", "integers", "dense data"});
-
 double narrowed_answer(const OperandPool& operand_pool, const OperandLayout& layout,
                        Narrowing narrow, std::size_t index) {
-    const PoolEntry source =
-        layout.answer(index / operand_pool.size.side, index % operand_pool.size.side);
+    const PoolEntry source = operand_pool.source_of(layout, index);
     double sum = 0;
     for (std::size_t k = 0; k < operand_pool.size.depth(); ++k) {
         sum += narrow(operand_pool.value(Operand::a, source.index / pool_lines, k)) *
                narrow(operand_pool.value(Operand::b, source.index % pool_lines, k));
     }
-    return source.negated ? -sum : sum;
+    return source.with_sign(sum);
 }
 
 ArrayToSave lines_to_save(const std::string& name, const OperandPool& operand_pool,
@@ -48,33 +43,31 @@ Result disputed(const std::string& test) {
 }  // namespace
 
 template <class Out>
-Expectation HostProduct<Out>::expected_at(std::size_t index) const {
-    if (layout.kind != OperandKind::dense) {
-        return {.value =
-                    static_cast<double>(static_cast<Out>(operand_pool->answer_at(layout, index)))};
-    }
-    if (!baseline.empty()) {
-        return {.value = static_cast<double>(baseline[index])};
-    }
-    const ProductSize& size = operand_pool->size;
-    const double magnitude =
-        operand_pool->magnitudes[layout.answer(index / size.side, index % size.side).index];
-    return {.value = operand_pool->answer_at(layout, index),
-            .allowed = matmul::rounding_bound(size.type, size.depth()).at(magnitude)};
+Out HostProduct<Out>::expected_at(std::size_t index) const {
+    const std::size_t side = operand_pool->size.side;
+    return answers.at(layout, side, index / side, index % side);
 }
 
 template <class Out>
 Evidence HostProduct<Out>::compare(ThreadPool& pool) const {
-    return compare_within<Out>(pool, {.values = actual},
-                               [&](std::size_t i) { return expected_at(i); });
+    const auto compare_part = [&](Range part, Evidence& evidence) {
+        evidence.compared += part.size();
+        for (std::size_t i = part.begin; i < part.end; ++i) {
+            if (const Out expected = expected_at(i); !answers.accepts(actual[i], expected)) {
+                evidence.add({.index = i,
+                              .expected = {.value = static_cast<double>(expected)},
+                              .actual_bits = bits_of(actual[i])});
+            }
+        }
+    };
+    return gather(pool, dtype_of<Out>(), actual.size(), light_work_step, compare_part);
 }
 
 template <class Out>
 Result HostProduct<Out>::explain(Context& context, Rerun rerun) const {
     context.stage("looking for the cause");
     const ProductSize& size = operand_pool->size;
-    const std::string test = fmt::format("{} {}", name_of(size.type),
-                                         kind_names.at(static_cast<std::size_t>(layout.kind)));
+    const std::string test = fmt::format("{} {}", name_of(size.type), operand_pool->name);
     const Evidence evidence = compare(context.pool());
     if (evidence.mismatches == 0) {
         return disputed(test);
@@ -85,20 +78,22 @@ Result HostProduct<Out>::explain(Context& context, Rerun rerun) const {
                             .rerun = rerun};
     if (layout.kind == OperandKind::one_hot) {
         observed.probes = 32;
-        observed.exact_at = [&](std::size_t i) { return operand_pool->answer_at(layout, i); };
+        observed.exact_at = [&](std::size_t i) {
+            const PoolEntry source = operand_pool->source_of(layout, i);
+            return source.with_sign(operand_pool->exact[source.index]);
+        };
         add_coarser_types(observed, size.type, [&](Narrowing narrow, std::size_t i) {
             return narrowed_answer(*operand_pool, layout, narrow, i);
         });
     }
     Result result;
     report_failure(result, observed, test);
-    save_arrays(context, result,
-                {lines_to_save("rows_of_a", *operand_pool, Operand::a),
-                 lines_to_save("columns_of_b", *operand_pool, Operand::b),
-                 array_to_save("actual", observed.shape, [&](std::size_t i) { return actual[i]; }),
-                 array_to_save("expected", observed.shape, [&](std::size_t i) {
-                     return static_cast<Out>(expected_at(i).value);
-                 })});
+    save_arrays(
+        context, result,
+        {lines_to_save("rows_of_a", *operand_pool, Operand::a),
+         lines_to_save("columns_of_b", *operand_pool, Operand::b),
+         array_to_save("actual", observed.shape, [&](std::size_t i) { return actual[i]; }),
+         array_to_save("expected", observed.shape, [&](std::size_t i) { return expected_at(i); })});
     return result;
 }
 

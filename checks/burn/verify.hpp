@@ -14,11 +14,9 @@ struct HostProduct {
     const OperandPool* operand_pool = nullptr;
     OperandLayout layout;
     std::span<const Out> actual;
-    /// For dense data, the verified product whose bits it must have. Without one, the rounding
-    /// bound.
-    std::span<const Out> baseline;
+    Answers<Out> answers;
 
-    [[nodiscard]] Expectation expected_at(std::size_t index) const;
+    [[nodiscard]] Out expected_at(std::size_t index) const;
     [[nodiscard]] Evidence compare(ThreadPool& pool) const;
 
     /// The failure of a product that the device or `compare` has found wrong.

@@ -74,20 +74,32 @@ std::optional<std::string> on_limits(std::span<const Result> results) {
 
 }  // namespace
 
-std::string pass_summary(const Request& request, const Evidence& against_cpu) {
-    const std::string values = count_of(against_cpu.compared, "value");
-    if (request.impl == Impl::kernel) {
-        return request.sampled ? "exact tests identical; dense data too, in two runs and in samples"
-                               : fmt::format("{} identical to the CPU's, bit for bit", values);
+std::string pass_summary(const Request& request, const DenseOutcome& outcome) {
+    const Evidence& against_cpu = outcome.against_cpu;
+    if (!outcome.matches_model() && against_cpu.max_error > 0) {
+        return fmt::format("exact tests identical; dense data used {} of its tolerance",
+                           percent(against_cpu.max_share_of_allowed));
     }
-    if (against_cpu.max_error == 0) {
-        return "exact tests identical; the other values too";
+    if (request.sampled) {
+        return outcome.agreement == Agreement::bits
+                   ? "exact tests identical; dense data too, in two runs and in samples"
+                   : "exact tests identical; dense data too, in samples";
     }
-    return fmt::format("exact tests identical; dense data used {} of its tolerance",
-                       percent(against_cpu.max_share_of_allowed));
+    return request.impl == Impl::kernel ? fmt::format("{} identical to the CPU's, bit for bit",
+                                                      count_of(against_cpu.compared, "value"))
+                                        : "exact tests identical; dense data too, bit for bit";
 }
 
-std::string sampling_note(const Request& request, std::size_t samples, const SmMap& first,
+std::string other_order_note(const DenseOutcome& outcome) {
+    return fmt::format(
+        "cuBLAS seems to add in another order at this shape ({} of the values differ from the "
+        "CPU's model), so dense data was held to the rounding bound, and to {} of a second run",
+        percent(static_cast<double>(outcome.off_model) /
+                static_cast<double>(outcome.against_cpu.compared)),
+        outcome.agreement == Agreement::bits ? "the bits" : "the values");
+}
+
+std::string sampling_note(const Request& request, const DenseOutcome& outcome, const SmMap& first,
                           const SmMap& second) {
     std::string second_run = "a run cut into other launches";
     if (!first.empty()) {
@@ -101,8 +113,11 @@ std::string sampling_note(const Request& request, std::size_t samples, const SmM
     }
     return fmt::format(
         "of {}: one-hot products all compared, integers all by checksums; dense data all "
-        "against {}, and {} against the CPU (--reference full compares all)",
-        count_of(request.shape.outputs(), "value"), second_run, with_commas(samples));
+        "against {}, {}, and {} against the CPU, in a row through every tile (--reference full "
+        "compares all)",
+        count_of(request.shape.outputs(), "value"), second_run,
+        outcome.agreement == Agreement::bits ? "bit for bit" : "within the rounding bound",
+        with_commas(outcome.against_cpu.compared));
 }
 
 std::string rounding_sentence(DeviceKind device, Dtype type, double error,

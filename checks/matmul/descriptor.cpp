@@ -14,6 +14,14 @@
 namespace gpudiag::matmul {
 namespace {
 
+Parameter data_parameter() {
+    const std::vector<std::string> kinds(data_names.begin(), data_names.end());
+    Parameter parameter =
+        choice_parameter("data", kinds, "The values of A and B: " + list_of(kinds, "or"));
+    parameter.placeholder = "KIND";
+    return parameter;
+}
+
 std::vector<Parameter> parameters() {
     std::vector<std::string> dtypes = words_for(operand_types);
     dtypes.emplace_back(name_of(Dtype::fp8_e5m2));
@@ -29,8 +37,8 @@ std::vector<Parameter> parameters() {
                        "Store B by columns; with --result, the same for B, as in x @ W.T"),
         choice_parameter("impl", {"all", "kernel", "cublas"},
                          "gpudiag's own kernel, cuBLAS, or both"),
-        dtype_parameter(dtypes, "The operands' type; the kernel has fp32 and fp64"),
-        choice_parameter("data", data_names, "The values of A and B"),
+        dtype_parameter(dtypes, "The operands' type"),
+        data_parameter(),
         choice_parameter("reference", {"auto", "full", "sampled"},
                          "Whether the CPU computes the whole product; auto does if that takes "
                          "under about 10 s"),
@@ -73,19 +81,18 @@ std::vector<Case> cases(const Params& params) {
                                          with_commas(exact_sum_limit(Dtype::int8))));
         }
         const Params typed = params.with("dtype", type);
-        if (impl != "cublas" && (type == "fp32" || type == "fp64")) {
-            list.push_back({.name = "kernel " + type, .params = typed.with("impl", "kernel")});
+        // Scripts may take the first result, which for tensor cores is cuBLAS's.
+        const bool cublas_first = is_for_tensor_cores(from_name<Dtype>(type).value());
+        for (const std::string own :
+             {cublas_first ? "cublas" : "kernel", cublas_first ? "kernel" : "cublas"}) {
+            if (impl == own || impl == "all") {
+                list.push_back({.name = fmt::format("{} {}", own, type),
+                                .params = typed.with("impl", own),
+                                .libraries = own == "cublas" ? std::vector{Library::cublas}
+                                                             : std::vector<Library>(),
+                                .optional = own == "cublas" && impl == "all"});
+            }
         }
-        if (impl != "kernel") {
-            list.push_back({.name = "cublas " + type,
-                            .params = typed.with("impl", "cublas"),
-                            .libraries = {Library::cublas},
-                            .optional = impl == "all"});
-        }
-    }
-    if (list.empty()) {
-        throw UsageError(
-            fmt::format("--impl kernel has fp32 and fp64; {} needs --impl cublas", dtype));
     }
     return list;
 }
@@ -100,7 +107,7 @@ const Descriptor& descriptor() {
         .examples = {"gpudiag matmul --n 2000", "gpudiag matmul --n 1000 --data ramp --dtype all",
                      "gpudiag matmul --m 2097153 --n 2 --k 2 --impl cublas"},
         .parameters = parameters(),
-        .faults = {bit_flip, nan, not_run, tail_unwritten, short_copy, out_of_bounds,
+        .faults = {bit_flip, dense_flip, nan, not_run, tail_unwritten, short_copy, out_of_bounds,
                    launch_rejected, reduced_precision, faulty_sm, intermittent, hang, crash},
         .selftest = {{"n", "3000"}, {"m", "1100"}, {"k", "24"}},
         .report = Arguments{{"n", "1600"}, {"dtype", "all"}},

@@ -60,7 +60,7 @@ Footprint footprint(const Params& params, std::size_t threads) {
     const double on_device = device_bytes(shape, request.type);
     const double outputs = output_values(shape) * value_bytes;
     const double operands = operand_values(shape) * value_bytes;
-    const double packed = format_of(request.type).bytes < 4 ? on_device - outputs : 0;
+    const double packed = is_for_tensor_cores(request.type) ? on_device - outputs : 0;
     const double reference =
         std::min<double>(output_values(shape), panel_values) * (16 + value_bytes);
     const double checksums =

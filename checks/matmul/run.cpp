@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "checks/matmul/conclusion.hpp"
+#include "checks/matmul/dense.hpp"
 #include "checks/matmul/limits.hpp"
 #include "checks/matmul/request.hpp"
 #include "checks/matmul/user_operands.hpp"
@@ -12,28 +13,13 @@
 #include "lib/harness/user_files.hpp"
 #include "lib/verify/diagnosis.hpp"
 #include "lib/verify/matmul/checksums.hpp"
+#include "lib/verify/matmul/dot_model.hpp"
 #include "lib/verify/matmul/reference.hpp"
 #include "lib/verify/matmul/scalar.hpp"
 #include "lib/verify/output_hash.hpp"
 
 namespace gpudiag::matmul {
 namespace {
-
-/// The dense operands with their reference, which our kernel's case hands on to cuBLAS's.
-template <class Out>
-struct DenseCase {
-    DenseCase(ThreadPool& pool, const InputSpec& from, Data kind, Operands<ValueFor<Out>> values,
-              std::vector<Panel> panels, ReferenceParts wanted)
-        : spec(from),
-          data(kind),
-          operands(std::move(values)),
-          reference(pool, operands, std::move(panels), wanted) {}
-
-    InputSpec spec;
-    Data data;
-    Operands<ValueFor<Out>> operands;
-    Reference<Out> reference;
-};
 
 template <class V>
 ArrayToSave operand_to_save(const std::string& name, Matrices<const V> values, std::size_t batch,
@@ -61,119 +47,142 @@ public:
     /// A full replay leaves nothing for the exact tests to add. Otherwise they go first, since
     /// a mistake is easiest to read against an exact answer.
     Result run() && {
-        auto dense = context_->take_cached<DenseCase<Out>>();
-        if (dense && (user_ != nullptr || replayed() || dense->spec != spec_ ||
-                      dense->data != request_.data)) {
-            dense.reset();
+        auto cached = context_->take_cached<DenseCase<Out>>();
+        if (cached &&
+            (user_ != nullptr || cached->spec != spec_ || cached->data != request_.data)) {
+            cached.reset();
         }
-        const bool exact_tests = !replayed() || request_.sampled;
-        if ((!exact_tests || (one_hot(Sparse::b) && one_hot(Sparse::a) && integers())) &&
-            dense_data(std::move(dense))) {
-            result_.verdict = Verdict::pass;
+        // Only tensor cores need the device here, so the rest can be worked out while CUDA starts.
+        if (is_for_tensor_cores(request_.type)) {
+            model_ = dot_model_for(context_->device().facts(), request_.type,
+                                   is_ours() ? Route::mma_sync : Route::cublas);
+        }
+        // The model is confirmed on our own kinds of data, and a user's may lie outside them.
+        model_.is_confirmed = model_.is_confirmed && (user_ == nullptr || !model_.tensor_cores);
+        const bool exact_tests = !is_replayed() || request_.sampled;
+        if (!exact_tests || (one_hot(Sparse::b) && one_hot(Sparse::a) && integers())) {
+            dense_data(dense_case(std::move(cached)));
         }
         result_.measure("runs", runs_);
         return std::move(result_);
     }
 
 private:
-    [[nodiscard]] bool replayed() const { return request_.impl == Impl::kernel; }
+    static constexpr bool rounds = std::is_floating_point_v<Out>;
+
+    [[nodiscard]] bool is_ours() const { return request_.impl == Impl::kernel; }
+    [[nodiscard]] bool is_replayed() const { return rounds && is_ours() && model_.is_confirmed; }
     [[nodiscard]] const Shape& shape() const { return request_.shape; }
 
     bool one_hot(Sparse sparse) {
         context_->stage("making one-hot products");
         const OneHotOperands<V> inputs(*pool_, spec_, sparse);
-        run(inputs.operands(), 1, [&](const Observation<Out>& observed) {
+        run(inputs.operands(), [&](const Observation<Out>& observed) {
             return compare_within<Out>(
                 *pool_, {.values = observed.values.view(), .sms = &observed.sms},
                 [&](std::size_t i) { return Expectation{inputs.expected_at(i)}; });
         });
-        return conclude("one-hot products", inputs.operands(), false);
+        return conclude("one-hot products", inputs.operands());
     }
 
     bool integers() {
         context_->stage("computing the integer product on the CPU");
         const Operands<V> operands = make_integers<V>(*pool_, spec_);
         if (request_.sampled) {
-            run(operands, 1, [&](const Observation<Out>& observed) {
+            run(operands, [&](const Observation<Out>& observed) {
                 return against_checksums(*pool_, operands, observed, context_->random());
             });
         } else {
             Reference<Out> reference(*pool_, operands, all_panels(shape()),
                                      {.small_integers = true});
-            run(operands, 1, [&](const Observation<Out>& observed) {
+            run(operands, [&](const Observation<Out>& observed) {
                 return reference.against_bound(observed, {});
             });
         }
-        return conclude("integers", operands, false);
+        return conclude("integers", operands);
     }
 
-    bool dense_data(std::shared_ptr<DenseCase<Out>> dense) {
+    std::shared_ptr<DenseCase<Out>> dense_case(std::shared_ptr<DenseCase<Out>> cached) {
         context_->stage("computing the product on the CPU");
-        if (!dense) {
-            const bool rounds = std::is_floating_point_v<Out>;
-            dense = std::make_shared<DenseCase<Out>>(
-                *pool_, spec_, request_.data,
-                user_ != nullptr ? user_->as<V>(*pool_, shape(), request_.type)
-                                 : make_dense<V>(*pool_, spec_, request_.data),
-                request_.sampled ? sample_panels(shape(), context_->random()) : all_panels(shape()),
-                ReferenceParts{.magnitudes = rounds && (!replayed() || worth_keeping(request_)),
-                               .replay = replayed(),
-                               .plain_loop = rounds});
-            dense->reference.prepare();
+        const bool keeps = worth_keeping(request_) && user_ == nullptr;
+        ReferenceParts parts{.magnitudes = rounds && (!is_replayed() || keeps),
+                             .replay = rounds,
+                             .plain_loop = rounds,
+                             .tensor_cores = model_.tensor_cores};
+        if (cached && cached->reference.parts() == parts) {
+            return cached;
         }
-        const Bound bound = rounding_bound(request_.type, shape().k);
-        run(dense->operands, request_.sampled && replayed() ? 1 : 2,
-            [&](const Observation<Out>& observed) {
-                return replayed() ? dense->reference.against_replay(observed)
-                                  : dense->reference.against_bound(observed, bound);
-            });
-        const Evidence against_cpu = repeated_.evidence;
+        cached.reset();
+        Operands<V> operands = user_ != nullptr ? user_->as<V>(*pool_, shape(), request_.type)
+                                                : make_dense<V>(*pool_, spec_, request_.data);
+        operands.is_dense = true;
+        if constexpr (std::is_same_v<V, float>) {
+            if (user_ != nullptr && parts.tensor_cores) {
+                parts.replay = fits_tensor_core_model(operands);
+            }
+        }
+        auto dense = std::make_shared<DenseCase<Out>>(
+            *pool_, spec_, request_.data, std::move(operands),
+            request_.sampled ? sample_panels(shape()) : all_panels(shape()), parts);
+        dense->reference.prepare();
+        if (keeps) {
+            context_->cache_for_next_job(dense);
+        }
+        return dense;
+    }
+
+    void dense_data(const std::shared_ptr<DenseCase<Out>>& dense) {
+        if (!is_ours() && rounds) {
+            product_.reset();
+            product_ =
+                make_product<Out>(context_->device(), shape(), request_.type, Impl::unsplit_cublas);
+        }
+        Product<Out>& on_device = product();
+        context_->stage("comparing with the CPU");
+        const std::size_t least_runs = request_.sampled && is_ours() ? 1 : 2;
+        const DenseOutcome outcome =
+            test_dense(*pool_, on_device, *dense,
+                       {.knows_order = is_ours(),
+                        .trusts_model = model_.is_confirmed,
+                        .sampled = request_.sampled,
+                        .runs = std::max(least_runs, context_->settings().repeat)},
+                       repeated_);
+        runs_ += repeated_.runs;
         OutputHash hash;
         hash.add(*pool_, repeated_.observed.values.view());
-        result_.fingerprint = hash.fingerprint(replayed() || std::is_integral_v<Out>);
-        if (request_.sampled && repeated_.passed()) {
-            run_on_other_sms(dense->operands, bound);
+        result_.fingerprint =
+            hash.fingerprint(!rounds || (is_ours() && !is_for_tensor_cores(request_.type)));
+        if (conclude(name_of_dense_test(outcome), dense->operands, dense->reference.parts())) {
+            describe_pass(outcome, dense->reference.plain_loop_error());
         }
-        if (!conclude(replayed() ? "" : "dense data", dense->operands, replayed())) {
-            return false;
-        }
-        describe_pass(against_cpu, dense->reference.plain_loop_error());
-        if (replayed() && worth_keeping(request_) && user_ == nullptr) {
-            context_->cache_for_next_job(std::move(dense));
-        }
-        return true;
     }
 
-    /// Covers the elements that were not sampled. Our kernel's bits do not depend on where the
-    /// launches are cut; cuBLAS's may.
-    void run_on_other_sms(const Operands<V>& operands, Bound bound) {
-        ++runs_;
-        if (replayed()) {
-            repeated_.repeat(*pool_, [&](Observation<Out>& into) { product_->run_shifted(into); });
-        } else {
-            product_->run_shifted(repeated_.other);
-            std::swap(repeated_.observed, repeated_.other);
-            repeated_.evidence =
-                against_other_run(*pool_, operands, repeated_.observed, repeated_.other, bound);
-            repeated_.rerun = repeated_.evidence.mismatches > 0 ? Rerun::differs : Rerun::not_tried;
+    [[nodiscard]] std::string_view name_of_dense_test(const DenseOutcome& outcome) const {
+        if (outcome.agreement != Agreement::not_tried) {
+            return "dense data against a run on other SMs";
         }
-        repeated_.evidence.compared = shape().outputs();
+        return is_replayed() ? "" : "dense data";
     }
 
-    void run(const Operands<V>& operands, std::size_t least_runs, const Verify& verify) {
+    Product<Out>& product() {
         if (!product_) {
             product_ = make_product<Out>(context_->device(), shape(), request_.type, request_.impl);
         }
-        product_->load(operands);
+        return *product_;
+    }
+
+    void run(const Operands<V>& operands, const Verify& verify) {
+        product().load(operands);
         context_->stage("comparing with the CPU");
         repeated_.run(
-            *pool_, std::max(least_runs, context_->settings().repeat),
+            *pool_, context_->settings().repeat,
             [&](Observation<Out>& into) { product_->run(into); }, verify);
         runs_ += repeated_.runs;
     }
 
     /// Counts the last run and, if it failed, explains it. Returns whether it passed.
-    bool conclude(std::string_view test, const Operands<V>& operands, bool by_replay) {
+    bool conclude(std::string_view test, const Operands<V>& operands,
+                  const ReferenceParts& parts = {}) {
         result_.compared += repeated_.evidence.compared;
         if (repeated_.passed()) {
             return true;
@@ -189,21 +198,26 @@ private:
                            array_to_save("actual", size, [&](std::size_t i) {
                                return repeated_.observed.values[i];
                            })};
-        Reference<Out> reference(*pool_, operands, all_panels(shape()), {.replay = by_replay});
+        Reference<Out> reference(*pool_, operands, all_panels(shape()), parts);
         if (!request_.sampled) {
             arrays.push_back(array_to_save("expected", size, [&](std::size_t i) {
-                return static_cast<Out>(reference.expected_at(i, by_replay));
+                return static_cast<Out>(reference.expected_at(i, parts.replay));
             }));
         }
         save_arrays(*context_, result_, arrays);
         return false;
     }
 
-    void describe_pass(const Evidence& against_cpu, double plain_loop_error) {
-        result_.summary = pass_summary(request_, against_cpu);
+    void describe_pass(const DenseOutcome& outcome, double plain_loop_error) {
+        const Evidence& against_cpu = outcome.against_cpu;
+        result_.verdict = Verdict::pass;
+        result_.summary = pass_summary(request_, outcome);
+        if (outcome.off_model > 0 && !outcome.doubts_model) {
+            result_.details.push_back(note(other_order_note(outcome)));
+        }
         if (request_.sampled) {
-            result_.details.push_back(note(sampling_note(
-                request_, against_cpu.compared, repeated_.observed.sms, repeated_.other.sms)));
+            result_.details.push_back(note(
+                sampling_note(request_, outcome, repeated_.observed.sms, repeated_.other.sms)));
         }
         const double terms =
             static_cast<double>(shape().outputs()) * static_cast<double>(shape().k);
@@ -211,9 +225,15 @@ private:
         result_.measure("tflops", 2e-12 * terms / repeated_.fastest.count());
         result_.measure("max_error", against_cpu.max_error);
         result_.measure("cpu_loop_max_error", plain_loop_error);
-        if (replayed()) {
-            result_.measure("max_ulp", 0);
+        if (outcome.is_modelled) {
+            result_.measure("modelled_values", against_cpu.compared);
+            result_.measure("values_off_model", outcome.off_model);
+        }
+        if (is_ours()) {
             result_.measure("sms_covered", repeated_.observed.sms.covered());
+        }
+        if (is_replayed()) {
+            result_.measure("max_ulp", 0);
         } else {
             result_.measure("share_of_bound", against_cpu.max_share_of_allowed);
         }
@@ -225,6 +245,9 @@ private:
                  .advice =
                      "compare with a tolerance that grows with k and the size of the values"});
         }
+        if (outcome.doubts_model) {
+            report_model_mismatch(result_, count_of(outcome.off_model, "value"));
+        }
     }
 
     Context* context_;
@@ -232,6 +255,7 @@ private:
     ThreadPool* pool_;
     Request request_;
     InputSpec spec_;
+    DotModel model_;
     std::unique_ptr<Product<Out>> product_;
     RepeatedRun<Out> repeated_;
     std::size_t runs_ = 0;

@@ -1,12 +1,13 @@
 #include "checks/sm_sweep/inputs.hpp"
 
+#include <cmath>
+
+#include "checks/sm_sweep/tensor_inputs.hpp"
 #include "kernels/sm_sweep/model.hpp"
-#include "lib/verify/matmul/operands.hpp"
 
 namespace gpudiag::sm_sweep {
 namespace {
 
-using matmul::nonzero_integer;
 using matmul::scattered;
 
 template <class ValueAt>
@@ -16,28 +17,16 @@ void fill(std::span<Word> words, Dtype type, ValueAt value_at) {
     }
 }
 
-/// Products take turns: dense integers test the sums, and one-hot products the multipliers.
-/// Each warp of a block gets both.
-void fill_tensors(std::span<Word> operands, Tensors shape, Random random) {
-    const std::size_t depth = shape.depth();
-    const std::size_t elements = shape.products() * Tensors::side * depth;
-    const std::size_t largest = matmul::integer_range(shape.type, depth).largest;
-    for (const std::size_t plane : {0, 1}) {
-        const Random own = random.stream(plane);
-        const auto words = operands.subspan(plane * plane_words,
-                                            elements * format_of(shape.type).bytes / sizeof(Word));
-        fill(words, shape.type, [&](std::size_t i) {
-            if (shape.type == Dtype::int8 || i < elements / 2) {
-                return nonzero_integer(own, i, largest);
-            }
-            return plane == 0 || i % depth == random.stream(2).below(i / depth, depth)
-                       ? scattered(own, i, 2)
-                       : 0;
-        });
+/// From NVIDIA's tables for the CUDA intrinsics and for PTX, for arguments from 0.5 to 2; where the
+/// two differ, the larger. Their 2 ulps are counted from the rounded answer.
+double allowed_error(unsigned index, double exact) {
+    switch (step_at(index, ApproximateStep::cosine)) {
+        case ApproximateStep::log2: return 0x1p-22;
+        case ApproximateStep::sine:
+        case ApproximateStep::cosine: return std::exp2(-20.5);
+        default: return 2.5 * format_of(Dtype::fp32).spacing_at(exact);
     }
 }
-
-}  // namespace
 
 std::vector<Word> make_operands(Unit unit, std::size_t round, Random random) {
     std::vector<Word> operands(operand_words);
@@ -48,9 +37,7 @@ std::vector<Word> make_operands(Unit unit, std::size_t round, Random random) {
         fill(three_planes, type, [&](std::size_t i) { return scattered(own, i, span); });
     };
 
-    if (const auto shape = tensors_of(unit)) {
-        fill_tensors(operands, *shape, own);
-    } else if (unit == Unit::fp32 || unit == Unit::div_sqrt) {
+    if (unit == Unit::fp32 || unit == Unit::div_sqrt) {
         // Near exponents make a sum use both operands; far ones test the exponents' arithmetic.
         fill_floats(Dtype::fp32, round % 2 == 0 ? 8 : 40);
     } else if (unit == Unit::fp64) {
@@ -67,6 +54,23 @@ std::vector<Word> make_operands(Unit unit, std::size_t round, Random random) {
         }
     }
     return operands;
+}
+
+}  // namespace
+
+ProbeInputs make_inputs(ThreadPool& pool, const SweepSpec& sweep, Unit unit, std::size_t round) {
+    if (tensors_of(unit)) {
+        const auto number = static_cast<std::size_t>(unit);
+        return make_tensor_inputs(pool, *sweep.device, unit, matmul::straining_data(number + round),
+                                  sweep.random.stream(number).bits(round));
+    }
+    ProbeInputs inputs{.operands = make_operands(unit, round, sweep.random)};
+    inputs.answers = model_answers(unit, inputs.operands, sweep.shared_words);
+    for (unsigned i = 0; unit == Unit::approximate && i < plane_words; ++i) {
+        const double exact = approximated_at(inputs.operands, i);
+        inputs.near.push_back({exact, allowed_error(i, exact)});
+    }
+    return inputs;
 }
 
 }  // namespace gpudiag::sm_sweep

@@ -5,12 +5,12 @@
 #include "checks/sm_sweep/coverage.hpp"
 #include "checks/sm_sweep/inputs.hpp"
 #include "checks/sm_sweep/verify.hpp"
-#include "kernels/sm_sweep/model.hpp"
 #include "kernels/sm_sweep/probe.hpp"
 #include "lib/base/text.hpp"
 #include "lib/harness/repeated_run.hpp"
 #include "lib/harness/save_arrays.hpp"
 #include "lib/verify/diagnosis.hpp"
+#include "lib/verify/matmul/dot_model.hpp"
 #include "lib/verify/output_hash.hpp"
 
 namespace gpudiag::sm_sweep {
@@ -19,11 +19,18 @@ namespace {
 /// How many more rounds a unit gets if some SM has had none of its blocks.
 constexpr std::size_t spare_rounds = 16;
 
-/// What the CPU prepares for one unit in one round.
-struct ProbeInputs {
-    std::vector<Word> operands;
-    std::vector<Word> answers;
-};
+/// What the card has beyond, or in place of, the instructions that were run.
+std::optional<std::string> note_on_generation(int compute_capability) {
+    if (compute_capability >= 120) {
+        return "not reached: this card's products in fp4 and fp6, and those with block scales";
+    }
+    if (compute_capability >= 100) {
+        return "not reached: this card's tcgen05 instructions and tensor memory, which are its "
+               "only "
+               "way to native fp8, fp6 and fp4; matmul and burn use them through cuBLAS";
+    }
+    return std::nullopt;
+}
 
 class Run {
 public:
@@ -50,6 +57,13 @@ public:
         if (!left_out_.empty()) {
             result_.details.push_back(
                 note("not on this card, or not in this build: " + list_of(left_out_)));
+        }
+        if (const auto text = note_on_generation(context_->device().facts().compute_capability)) {
+            result_.details.push_back(note(*text));
+        }
+        if (result_.is_right() && !off_model_.empty()) {
+            matmul::report_model_mismatch(result_,
+                                          "dense data in " + list_of(words_for(off_model_)));
         }
         return std::move(result_);
     }
@@ -83,9 +97,10 @@ private:
     void run_round(const std::vector<Unit>& units, std::size_t round) {
         context_->stage("working out the answers on the CPU");
         std::vector<ProbeInputs> inputs(units.size());
+        const SweepSpec sweep{&context_->device().facts(), probe_.shared_words(),
+                              context_->random()};
         context_->pool().for_each(units.size(), [&](std::size_t i) {
-            inputs[i].operands = make_operands(units[i], round, context_->random());
-            inputs[i].answers = model_answers(units[i], inputs[i].operands, probe_.shared_words());
+            inputs[i] = make_inputs(context_->pool(), sweep, units[i], round);
         });
         context_->stage("comparing with the CPU");
         for (std::size_t i = 0; i < units.size(); ++i) {
@@ -105,10 +120,14 @@ private:
             pool, context_->settings().repeat,
             [&](Answers& into) { probe_.run(unit, inputs.operands, into); },
             [&](const Answers& observed) {
-                return unit == Unit::approximate
-                           ? against_consensus(pool, observed, inputs.operands)
-                           : against_answers(pool, observed, inputs.answers);
+                return inputs.near.empty() ? against_answers(pool, observed, inputs.answers)
+                                           : against_consensus(pool, observed, inputs);
             });
+        const auto first_block = std::as_bytes(repeated_.observed.values.view().first(plane_words));
+        if (tensors_of(unit) &&
+            !std::ranges::equal(first_block, std::as_bytes(std::span(inputs.answers)))) {
+            off_model_.insert(unit);
+        }
         result_.compared += repeated_.evidence.compared;
         share_of_bound_ = std::max(share_of_bound_, repeated_.evidence.max_share_of_allowed);
         coverage_.add(unit, repeated_.observed.sms, repeated_.evidence);
@@ -134,6 +153,7 @@ private:
     RepeatedRun<std::int32_t> repeated_;
     Pin pin_;
     std::vector<std::string> left_out_;
+    std::set<Unit> off_model_;
     double share_of_bound_ = 0;
     OutputHash hash_;
     std::size_t hashed_ = 0;

@@ -8,17 +8,6 @@
 namespace gpudiag::sm_sweep {
 namespace {
 
-/// From NVIDIA's tables for the CUDA intrinsics and for PTX, for arguments from 0.5 to 2; where the
-/// two differ, the larger. Their 2 ulps are counted from the rounded answer.
-double allowed_error(unsigned index, double exact) {
-    switch (step_at(index, ApproximateStep::cosine)) {
-        case ApproximateStep::log2: return 0x1p-22;
-        case ApproximateStep::sine:
-        case ApproximateStep::cosine: return std::exp2(-20.5);
-        default: return 2.5 * format_of(Dtype::fp32).spacing_at(exact);
-    }
-}
-
 /// The value that over half of the blocks have at this index, if any (Boyer and Moore).
 std::vector<Word> majorities(ThreadPool& pool, std::span<const std::int32_t> values) {
     std::vector<Word> leaders(plane_words);
@@ -52,18 +41,16 @@ Evidence against_answers(ThreadPool& pool, const Answers& observed,
         });
 }
 
-Evidence against_consensus(ThreadPool& pool, const Answers& observed,
-                           std::span<const Word> operands) {
+Evidence against_consensus(ThreadPool& pool, const Answers& observed, const ProbeInputs& inputs) {
     std::vector<Word> expected = majorities(pool, observed.values.view());
     double largest_share = 0;
-    for (unsigned i = 0; i < plane_words; ++i) {
-        const double exact = approximated_at(operands, i);
-        const double share =
-            std::fabs(element_at(expected, Dtype::fp32, i) - exact) / allowed_error(i, exact);
-        if (share <= 1) {
-            largest_share = std::max(largest_share, share);
+    for (std::size_t i = 0; i < inputs.near.size(); ++i) {
+        const auto [exact, allowed] = inputs.near[i];
+        const double error = std::fabs(element_at(expected, inputs.type, i) - exact);
+        if (error <= allowed) {
+            largest_share = std::max(largest_share, error > 0 ? error / allowed : 0);
         } else {
-            set_element(expected, Dtype::fp32, i, exact);
+            set_element(expected, inputs.type, i, exact);
         }
     }
     Evidence evidence = against_answers(pool, observed, expected);

@@ -50,7 +50,7 @@ ProductSize size_for(Dtype type, const DeviceFacts& device, std::size_t arena_by
 std::size_t stress_bytes(const DeviceFacts& device) {
     const ProductSize size = size_for(Dtype::fp32, device, SIZE_MAX);
     const std::size_t for_cublas = device.is_gpu() ? std::size_t{256} << 20U : 0;
-    return (3 * size.outputs() * sizeof(double)) + (kind_count * 2 * pool_lines * size.line_bytes) +
+    return (4 * size.outputs() * sizeof(double)) + (kind_count * 2 * pool_lines * size.line_bytes) +
            for_cublas;
 }
 
@@ -62,7 +62,7 @@ GemmStress<Out>::GemmStress(Device& device, Arena& arena, const ProductSize& siz
       time_for_one_(nominal_time(size, device.facts())) {
     if constexpr (built_with_cuda) {
         if (device.facts().is_gpu() && !device.lack_of(Library::cublas)) {
-            cublas_ = matmul::open_cublas(device, size.type);
+            cublas_ = matmul::open_cublas(device, size.type, matmul::SumOrder::in_line);
         }
     }
     c_ = device.allocate<Out>("C", size.outputs());
@@ -72,8 +72,7 @@ GemmStress<Out>::GemmStress(Device& device, Arena& arena, const ProductSize& siz
 }
 
 template <class Out>
-void GemmStress<Out>::load(OperandKind kind, std::span<const std::byte> lines,
-                           std::span<const double> answers) {
+void GemmStress<Out>::load(OperandKind kind, std::span<const std::byte> lines) {
     auto& operand_pool = lines_.at(static_cast<std::size_t>(kind));
     operand_pool = device_->allocate<std::byte>("the operand pool", lines.size());
     if (size_.type == Dtype::fp64) {
@@ -83,19 +82,18 @@ void GemmStress<Out>::load(OperandKind kind, std::span<const std::byte> lines,
     } else {
         device_->upload(operand_pool, lines);
     }
-    auto& right = answers_.at(static_cast<std::size_t>(kind));
-    right = device_->allocate<Out>("the answers",
-                                   kind == OperandKind::dense ? size_.outputs() : answers.size());
-    if (kind != OperandKind::dense) {
-        std::vector<Out> values(answers.size());
-        std::ranges::transform(answers, values.begin(),
-                               [](double value) { return static_cast<Out>(value); });
-        // As bytes: answers are no operands, for a planted fault to shorten.
-        device_->stages().on_device("uploading the answers", {}, [&] {
-            device_->backend().upload(right.allocation().payload(),
-                                      std::as_bytes(std::span(values)));
-        });
-    }
+}
+
+template <class Out>
+void GemmStress<Out>::hold_to(OperandKind kind, const Answers<Out>& answers) {
+    Buffer<Out>& buffer = answer_buffers_.at(static_cast<std::size_t>(kind));
+    buffer = device_->allocate<Out>("the answers", answers.values.size());
+    // As bytes: answers are no operands, for a planted fault to shorten.
+    device_->stages().on_device("uploading the answers", Seconds(1), [&] {
+        device_->backend().upload(buffer.allocation().payload(), std::as_bytes(answers.values));
+    });
+    answers_.at(static_cast<std::size_t>(kind)) = {{buffer.data(), buffer.size()},
+                                                   answers.any_zero};
 }
 
 template <class Out>
@@ -147,51 +145,32 @@ template <class Out>
 void GemmStress<Out>::multiply_on_host(const OperandFill& fill, Out* c) {
     matmul::with_storage<Out>(size_.type, [&]<class In>(In /*tag*/) {
         matmul::multiply_on_cpu(device_->pool(), piece<In>(fill, c), size_.type,
-                                matmul::SumOrder::in_blocks);
+                                matmul::SumOrder::in_line);
     });
 }
 
 template <class Out>
-void GemmStress<Out>::inject_fault() {
+void GemmStress<Out>::inject_fault(OperandKind kind) {
     const Allocation& c = c_.allocation();
-    device_->injector().before_download(device_->backend(), {.data = c.payload(),
-                                                             .size = c_.size(),
-                                                             .type = dtype_of<Out>(),
-                                                             .buffer_end = c.payload() + c.bytes});
-}
-
-template <class Out>
-HostArray<Out> GemmStress<Out>::make_baseline(const OperandLayout& layout) {
-    const OperandFill fill = next_fill(layout);
-    const Buffer<Out>& baseline = answers_.at(static_cast<std::size_t>(OperandKind::dense));
-    LaunchPlan plan;
-    device_->run(
-        work_of(1), plan,
-        [&](Range /*one*/, auto stream) {
-            launch_operand_fill(stream, fill);
-            multiply_on_gpu(fill, baseline.data());
-        },
-        [&](Range /*one*/) {
-            fill_on_cpu(device_->pool(), fill);
-            multiply_on_host(fill, baseline.data());
-        });
-    HostArray<Out> values(baseline.size());
-    device_->download(values.span(), baseline);
-    return values;
+    device_->injector().before_download(device_->backend(),
+                                        {.data = c.payload(),
+                                         .size = c_.size(),
+                                         .type = dtype_of<Out>(),
+                                         .buffer_end = c.payload() + c.bytes,
+                                         .origin = {.is_dense = is_dense(kind)}});
 }
 
 template <class Out>
 StressResult GemmStress<Out>::run(const OperandLayout& layout, std::size_t count) {
     const OperandFill fill = next_fill(layout);
     const auto comparison = [&](std::size_t product) {
-        return ProductCheck<Out>{
-            .layout = layout,
-            .number = static_cast<unsigned>(product + 1),
-            .side = size_.side,
-            .c = c_.data(),
-            .answers = answers_.at(static_cast<std::size_t>(layout.kind)).data(),
-            .kept = kept_.data(),
-            .counters = counters_.data()};
+        return ProductCheck<Out>{.layout = layout,
+                                 .number = static_cast<unsigned>(product + 1),
+                                 .side = size_.side,
+                                 .c = c_.data(),
+                                 .answers = answers_.at(static_cast<std::size_t>(layout.kind)),
+                                 .kept = kept_.data(),
+                                 .counters = counters_.data()};
     };
     const auto on_gpu = [&](Range products, auto stream) {
         if (products.begin == 0) {
@@ -199,7 +178,7 @@ StressResult GemmStress<Out>::run(const OperandLayout& layout, std::size_t count
         }
         for (std::size_t product = products.begin; product < products.end; ++product) {
             multiply_on_gpu(fill, c_.data());
-            inject_fault();
+            inject_fault(layout.kind);
             launch_product_check(stream, comparison(product));
         }
     };
@@ -209,7 +188,7 @@ StressResult GemmStress<Out>::run(const OperandLayout& layout, std::size_t count
         }
         for (std::size_t product = products.begin; product < products.end; ++product) {
             multiply_on_host(fill, c_.data());
-            inject_fault();
+            inject_fault(layout.kind);
             check_on_cpu(comparison(product));
         }
     };

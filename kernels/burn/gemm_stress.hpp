@@ -30,13 +30,11 @@ public:
     /// How long a product and its check take: as measured, once one has been made.
     [[nodiscard]] Seconds time_for_one() const { return time_for_one_; }
 
-    /// `lines` are A's and then B's, as the device stores them. Dense data has no use for
-    /// `answers`.
-    void load(OperandKind kind, std::span<const std::byte> lines, std::span<const double> answers);
+    /// `lines` are A's and then B's, as the device stores them.
+    void load(OperandKind kind, std::span<const std::byte> lines);
 
-    /// Makes the product that all later ones of dense data are held to, and fetches it to be
-    /// verified.
-    HostArray<Out> make_baseline(const OperandLayout& layout);
+    /// Sets what products of that kind must equal from now on.
+    void hold_to(OperandKind kind, const Answers<Out>& answers);
 
     /// Lays the operands out in a new place, and makes and checks their product `count` times.
     StressResult run(const OperandLayout& layout, std::size_t count);
@@ -51,7 +49,7 @@ private:
     [[nodiscard]] matmul::Piece<In, Out> piece(const OperandFill& fill, Out* c) const;
     void multiply_on_gpu(const OperandFill& fill, Out* c);
     void multiply_on_host(const OperandFill& fill, Out* c);
-    void inject_fault();
+    void inject_fault(OperandKind kind);
 
     Device* device_;
     Arena* arena_;
@@ -60,7 +58,8 @@ private:
     bool paced_ = false;
     LibraryHandle<matmul::Cublas> cublas_;
     std::array<Buffer<std::byte>, kind_count> lines_;
-    std::array<Buffer<Out>, kind_count> answers_;
+    std::array<Buffer<Out>, kind_count> answer_buffers_;
+    std::array<Answers<Out>, kind_count> answers_;
     Buffer<Out> c_;
     Buffer<Out> kept_;
     Buffer<SmId> sms_;

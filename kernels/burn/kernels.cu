@@ -14,7 +14,7 @@ struct alignas(16) Packet {
     Out values[size];
 };
 
-/// One block for each row of C. Only the sign of a zero is free, and poison equals nothing.
+/// One block for each row of C.
 template <class Out>
 __device__ void compare_rows(const ProductCheck<Out>& comparison) {
     using Values = Packet<Out>;
@@ -25,18 +25,9 @@ __device__ void compare_rows(const ProductCheck<Out>& comparison) {
          col += threads * Values::size) {
         const std::size_t index = row * comparison.side + col;
         const Values actual = *reinterpret_cast<const Values*>(comparison.c + index);
-        Values expected;
-        if (comparison.layout.kind == OperandKind::dense) {
-            expected = *reinterpret_cast<const Values*>(comparison.answers + index);
-        } else {
-#pragma unroll
-            for (unsigned i = 0; i < Values::size; ++i) {
-                expected.values[i] = comparison.exact_at(row, col + i);
-            }
-        }
 #pragma unroll
         for (unsigned i = 0; i < Values::size; ++i) {
-            wrong += actual.values[i] == expected.values[i] ? 0 : 1;
+            wrong += comparison.accepts(actual.values[i], row, col + i) ? 0 : 1;
         }
     }
     Counters& counters = *comparison.counters;

@@ -20,10 +20,7 @@ void check_on_cpu(const ProductCheck<Out>& comparison) {
     const std::span c(comparison.c, comparison.side * comparison.side);
     std::size_t wrong = 0;
     for (std::size_t i = 0; i < c.size(); ++i) {
-        const Out expected = comparison.layout.kind == OperandKind::dense
-                                 ? comparison.answers[i]
-                                 : comparison.exact_at(i / comparison.side, i % comparison.side);
-        wrong += c[i] == expected ? 0 : 1;
+        wrong += comparison.accepts(c[i], i / comparison.side, i % comparison.side) ? 0 : 1;
     }
     Counters& counters = *comparison.counters;
     counters.compared += c.size();

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "lib/base/dtype.hpp"
 
@@ -11,15 +12,19 @@ namespace gpudiag::burn {
 
 /// The pool has this many lines for A, and as many for B.
 inline constexpr std::size_t pool_lines = 32;
+inline constexpr std::size_t pool_answers = pool_lines * pool_lines;
 
 /// Lines are moved in words, whatever their type.
 using Word = std::uint64_t;
 
 enum class Operand : std::uint8_t { a, b };
 
-/// The first two have one right answer. Dense data draws the most power.
-enum class OperandKind : std::uint8_t { one_hot, integers, dense };
-inline constexpr std::size_t kind_count = 3;
+/// The first two have one right answer in any order. Dense data draws the most power, and
+/// `straining` is dense data of a kind that changes from phase to phase.
+enum class OperandKind : std::uint8_t { one_hot, integers, dense, straining };
+inline constexpr std::size_t kind_count = 4;
+
+constexpr bool is_dense(OperandKind kind) { return kind >= OperandKind::dense; }
 
 /// C is `side` × `side`. A and B have `side` lines each, of `line_bytes`.
 struct ProductSize {
@@ -39,6 +44,12 @@ struct ProductSize {
 struct PoolEntry {
     std::size_t index = 0;
     bool negated = false;
+
+    /// Taken from zero, since a sum that cancels is +0 whatever the signs of its terms.
+    template <class T>
+    [[nodiscard]] constexpr T with_sign(T value) const {
+        return negated ? T{0} - value : value;
+    }
 };
 
 /// One arrangement of a pool into A and B.
@@ -46,13 +57,16 @@ struct OperandLayout {
     OperandKind kind = OperandKind::one_hot;
     std::uint64_t key = 0;
 
+    /// Each run of `pool_lines` lines has all of the pool's. So every tile of C has every answer,
+    /// and all multiprocessors do the same sums.
     [[nodiscard]] constexpr PoolEntry line(Operand operand, std::size_t line) const {
-        const std::uint64_t bits = draw(static_cast<unsigned>(operand), line);
-        return {.index = bits / 2 % pool_lines, .negated = bits % 2 != 0};
+        const std::uint64_t bits = draw(static_cast<unsigned>(operand), line / pool_lines);
+        const std::size_t within = line % pool_lines;
+        return {.index = (bits >> 59U) ^ within, .negated = (bits >> (16 + within)) % 2 != 0};
     }
 
     /// Whether this word of every line changes sign: in A and in B, so that no term does.
-    [[nodiscard]] constexpr bool flips(std::size_t word) const { return draw(2, word) % 2 != 0; }
+    [[nodiscard]] constexpr bool flips(std::size_t word) const { return draw(2, word) >> 63U != 0; }
 
     [[nodiscard]] constexpr PoolEntry answer(std::size_t row, std::size_t col) const {
         const PoolEntry a = line(Operand::a, row);
@@ -64,7 +78,7 @@ private:
     [[nodiscard]] constexpr std::uint64_t draw(unsigned stream, std::size_t index) const {
         constexpr std::uint64_t odd = 0x9e37'79b9'7f4a'7c15;
         const std::uint64_t first = (key + (4 * index) + stream) * odd;
-        return ((first ^ (first >> 32U)) * odd) >> 40U;
+        return (first ^ (first >> 32U)) * odd;
     }
 };
 
@@ -120,6 +134,30 @@ struct Counters {
     unsigned last_wrong = 0;
 };
 
+/// What products of one kind must equal.
+template <class Out>
+struct Answers {
+    /// The products of the pool's lines, or a whole C, which is good for one layout alone.
+    std::span<const Out> values;
+    bool any_zero = false;  ///< The sign of a zero is free.
+
+    [[nodiscard]] constexpr bool is_whole() const { return values.size() != pool_answers; }
+
+    [[nodiscard]] constexpr Out at(const OperandLayout& layout, std::size_t side, std::size_t row,
+                                   std::size_t col) const {
+        if (is_whole()) {
+            return values[(row * side) + col];
+        }
+        const PoolEntry source = layout.answer(row, col);
+        return source.with_sign(values[source.index]);
+    }
+
+    /// Poison and NaN equal nothing.
+    [[nodiscard]] constexpr bool accepts(Out actual, Out expected) const {
+        return actual == expected && (any_zero || bits_of(actual) == bits_of(expected));
+    }
+};
+
 /// The work of checking one product, keeping it if it is the first wrong one, and poisoning it.
 template <class Out>
 struct ProductCheck {
@@ -127,14 +165,12 @@ struct ProductCheck {
     unsigned number = 0;
     std::size_t side = 0;
     Out* c = nullptr;
-    /// For dense data a whole C. Otherwise the products of the pool's lines.
-    const Out* answers = nullptr;
+    Answers<Out> answers;
     Out* kept = nullptr;
     Counters* counters = nullptr;
 
-    [[nodiscard]] constexpr Out exact_at(std::size_t row, std::size_t col) const {
-        const PoolEntry source = layout.answer(row, col);
-        return source.negated ? -answers[source.index] : answers[source.index];
+    [[nodiscard]] constexpr bool accepts(Out actual, std::size_t row, std::size_t col) const {
+        return answers.accepts(actual, answers.at(layout, side, row, col));
     }
 };
 

@@ -73,14 +73,27 @@ constexpr std::int64_t wide(std::size_t count) { return static_cast<std::int64_t
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cublasStatus_t (*)(Handle)>;
 
+struct LtProduct {
+    Owned<cublasLtMatmulDesc_t> operation;
+    Owned<cublasLtMatrixLayout_t> a;
+    Owned<cublasLtMatrixLayout_t> b;
+    Owned<cublasLtMatrixLayout_t> c;
+};
+
+/// In bytes, up to the 256 that cuBLASLt assumes unless it is told less.
+std::uint32_t alignment_of(const void* memory) {
+    return 1U << static_cast<unsigned>(std::countr_zero(device_address(memory) | 256U));
+}
+
 /// cuBLAS works by columns, and sees our row-major C as Cᵀ. So it is asked for Bᵀ · Aᵀ.
 class LoadedCublas final : public Cublas {
 public:
-    LoadedCublas(SharedLibrary library, Stream stream, Arithmetic arithmetic,
+    LoadedCublas(SharedLibrary library, Stream stream, Arithmetic arithmetic, SumOrder order,
                  Buffer<std::byte> workspace)
         : library_(std::move(library)),
           stream_(stream),
           arithmetic_(arithmetic),
+          order_(order),
           workspace_(std::move(workspace)),
           handle_(nullptr, GPUDIAG_FUNCTION(library_, cublasDestroy_v2)) {
         cublasHandle_t handle = nullptr;
@@ -91,8 +104,7 @@ public:
     }
 
     void multiply(const Piece<void, void>& piece) override {
-        if (arithmetic_.operands == CUDA_R_8F_E4M3) {
-            multiply_with_lt(piece);
+        if (workspace_ && multiply_with_lt(piece)) {
             return;
         }
         const auto& [a, b, c, sms, extent] = piece;
@@ -143,12 +155,13 @@ private:
         }
     }
 
-    /// A batch of `lines` contiguous runs of `length` values.
-    [[nodiscard]] Owned<cublasLtMatrixLayout_t> describe(cudaDataType_t type, std::size_t length,
-                                                         std::size_t lines, const Layout& layout,
+    /// A batch of row-major matrices, or of their transposes if the layout says so.
+    [[nodiscard]] Owned<cublasLtMatrixLayout_t> describe(cudaDataType_t type, std::size_t rows,
+                                                         std::size_t cols, const Layout& layout,
                                                          std::size_t batches) const {
         cublasLtMatrixLayout_t raw = nullptr;
-        GPUDIAG_CUBLAS(cublasLtMatrixLayoutCreate, &raw, type, length, lines, wide(layout.pitch));
+        GPUDIAG_CUBLAS(cublasLtMatrixLayoutCreate, &raw, type, layout.transposed ? rows : cols,
+                       layout.transposed ? cols : rows, wide(layout.pitch));
         Owned<cublasLtMatrixLayout_t> owned(
             raw, GPUDIAG_FUNCTION(library_, cublasLtMatrixLayoutDestroy));
         const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
@@ -159,30 +172,79 @@ private:
         return owned;
     }
 
-    /// Only cuBLASLt has fp8. A cuBLAS handle is also a handle for it.
-    void multiply_with_lt(const Piece<void, void>& piece) {
+    /// A cuBLAS handle is also a handle for cuBLASLt.
+    [[nodiscard]] cublasLtHandle_t lt_handle() const {
+        return reinterpret_cast<cublasLtHandle_t>(handle_.get());
+    }
+
+    /// The fastest algorithm that does not split its sums, if there is one.
+    [[nodiscard]] std::optional<cublasLtMatmulAlgo_t> unsplit_algorithm(
+        const LtProduct& product, const Piece<void, void>& piece) const {
+        cublasLtMatmulPreference_t raw = nullptr;
+        GPUDIAG_CUBLAS(cublasLtMatmulPreferenceCreate, &raw);
+        const Owned<cublasLtMatmulPreference_t> preference(
+            raw, GPUDIAG_FUNCTION(library_, cublasLtMatmulPreferenceDestroy));
+        const auto set = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+            GPUDIAG_CUBLAS(cublasLtMatmulPreferenceSetAttribute, raw, attribute, &value,
+                           sizeof value);
+        };
+        set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+            std::uint32_t{CUBLASLT_REDUCTION_SCHEME_NONE});
+        set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{workspace_.size()});
+        set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(piece.b.data));
+        set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(piece.a.data));
+        set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(piece.c.data));
+        set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(piece.c.data));
+        cublasLtMatmulHeuristicResult_t best{};
+        int found = 0;
+        const cublasStatus_t status = GPUDIAG_FUNCTION(library_, cublasLtMatmulAlgoGetHeuristic)(
+            lt_handle(), product.operation.get(), product.b.get(), product.a.get(), product.c.get(),
+            product.c.get(), raw, 1, &best, &found);
+        if (status != CUBLAS_STATUS_NOT_SUPPORTED) {
+            verify(status, "cublasLtMatmulAlgoGetHeuristic");
+        }
+        return found > 0 ? std::optional(best.algo) : std::nullopt;
+    }
+
+    [[nodiscard]] LtProduct describe(const Piece<void, void>& piece) const {
         const auto& [a, b, c, sms, extent] = piece;
         const auto [in, out, sums, since] = arithmetic_;
         cublasLtMatmulDesc_t raw = nullptr;
         GPUDIAG_CUBLAS(cublasLtMatmulDescCreate, &raw, sums, out);
-        const Owned<cublasLtMatmulDesc_t> product(
-            raw, GPUDIAG_FUNCTION(library_, cublasLtMatmulDescDestroy));
-        const cublasOperation_t transposed = CUBLAS_OP_T;
-        GPUDIAG_CUBLAS(cublasLtMatmulDescSetAttribute, raw, CUBLASLT_MATMUL_DESC_TRANSA,
-                       &transposed, sizeof transposed);
-        const auto b_shape = describe(in, extent.depth, extent.cols, b.layout, extent.batches);
-        const auto a_shape = describe(in, extent.depth, extent.rows, a.layout, extent.batches);
-        const auto c_shape = describe(out, extent.cols, extent.rows, c.layout, extent.batches);
-        GPUDIAG_CUBLAS(cublasLtMatmul, reinterpret_cast<cublasLtHandle_t>(handle_.get()), raw,
-                       scalar(out, true), b.data, b_shape.get(), a.data, a_shape.get(),
-                       scalar(out, extent.resume), c.data, c_shape.get(), c.data, c_shape.get(),
-                       nullptr, workspace_.data(), workspace_.size(), stream_);
+        LtProduct product{.operation = {raw, GPUDIAG_FUNCTION(library_, cublasLtMatmulDescDestroy)},
+                          .a = describe(in, extent.rows, extent.depth, a.layout, extent.batches),
+                          .b = describe(in, extent.depth, extent.cols, b.layout, extent.batches),
+                          .c = describe(out, extent.rows, extent.cols, c.layout, extent.batches)};
+        const auto set = [&](cublasLtMatmulDescAttributes_t attribute, cublasOperation_t value) {
+            GPUDIAG_CUBLAS(cublasLtMatmulDescSetAttribute, raw, attribute, &value, sizeof value);
+        };
+        set(CUBLASLT_MATMUL_DESC_TRANSA, operation_for(b.layout));
+        set(CUBLASLT_MATMUL_DESC_TRANSB, operation_for(a.layout));
+        return product;
+    }
+
+    /// Returns false, having done nothing, where cuBLASLt offers no more than cuBLAS does.
+    bool multiply_with_lt(const Piece<void, void>& piece) {
+        const LtProduct product = describe(piece);
+        const auto algorithm =
+            order_ == SumOrder::in_line ? unsplit_algorithm(product, piece) : std::nullopt;
+        if (!algorithm && arithmetic_.operands != CUDA_R_8F_E4M3) {
+            return false;
+        }
+        const cudaDataType_t out = arithmetic_.result;
+        GPUDIAG_CUBLAS(cublasLtMatmul, lt_handle(), product.operation.get(), scalar(out, true),
+                       piece.b.data, product.b.get(), piece.a.data, product.a.get(),
+                       scalar(out, piece.extent.resume), piece.c.data, product.c.get(),
+                       piece.c.data, product.c.get(), algorithm ? &*algorithm : nullptr,
+                       workspace_.data(), workspace_.size(), stream_);
+        return true;
     }
 
     SharedLibrary library_;
     Stream stream_;
     Arithmetic arithmetic_;
-    Buffer<std::byte> workspace_;
+    SumOrder order_;
+    Buffer<std::byte> workspace_;  ///< For cuBLASLt. Without one, that is not used.
     Owned<cublasHandle_t> handle_;
 };
 
@@ -191,7 +253,7 @@ constexpr std::size_t lt_workspace_bytes = std::size_t{32} << 20U;
 
 }  // namespace
 
-LibraryHandle<Cublas> open_cublas(Device& device, Dtype type) {
+LibraryHandle<Cublas> open_cublas(Device& device, Dtype type, SumOrder order) {
     Arithmetic arithmetic = arithmetic_of(type);
     const int capability = device.facts().compute_capability;
     if (capability < arithmetic.since) {
@@ -205,11 +267,12 @@ LibraryHandle<Cublas> open_cublas(Device& device, Dtype type) {
         arithmetic = arithmetic_of(Dtype::tf32);
     }
     const SharedLibrary library = device.library(Library::cublas);
-    auto workspace = type == Dtype::fp8
-                         ? device.allocate<std::byte>("cuBLAS's workspace", lt_workspace_bytes)
-                         : Buffer<std::byte>();
+    // Only cuBLASLt has fp8, and integer sums are the same in every order.
+    const bool needs_lt = type == Dtype::fp8 || (order == SumOrder::in_line && type != Dtype::int8);
+    auto workspace = needs_lt ? device.allocate<std::byte>("cuBLAS's workspace", lt_workspace_bytes)
+                              : Buffer<std::byte>();
     return open_handle<Cublas>(device.stages(), Library::cublas, [&] {
-        return std::make_unique<LoadedCublas>(library, device.backend().stream(), arithmetic,
+        return std::make_unique<LoadedCublas>(library, device.backend().stream(), arithmetic, order,
                                               std::move(workspace));
     });
 }

@@ -7,7 +7,7 @@
 namespace gpudiag::matmul {
 
 /// For 8-bit operands cuBLAS wants k contiguous in both, and k and n in multiples of this.
-inline constexpr std::size_t byte_operand_multiple = 16;
+inline constexpr std::size_t cublas_multiple = 16;
 
 /// A handle on the device's stream, for products of one type. Its calls only queue work.
 class Cublas {
@@ -19,7 +19,8 @@ public:
     virtual void crop(Matrices<void> to, Matrices<void> from, const Extent& extent) = 0;
 };
 
-/// Throws `Error` if the library is missing or the card lacks the type.
-LibraryHandle<Cublas> open_cublas(Device& device, Dtype type);
+/// Throws `Error` if the library is missing or the card lacks the type. `in_line` asks cuBLASLt for
+/// an algorithm that does not split its sums, which is no promise that it takes the terms in order.
+LibraryHandle<Cublas> open_cublas(Device& device, Dtype type, SumOrder order);
 
 }  // namespace gpudiag::matmul

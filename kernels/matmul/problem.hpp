@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "kernels/runtime/sm_map.hpp"
+#include "lib/base/dtype.hpp"
 #include "lib/base/range.hpp"
 
 namespace gpudiag::matmul {
@@ -55,6 +57,18 @@ struct Matrices {
 
 /// The side of the square of C that one block of threads makes.
 inline constexpr std::size_t tile_side = 128;
+
+/// Whether products of the type are a matter for tensor cores, on a card that has them.
+constexpr bool is_for_tensor_cores(Dtype type) {
+    return type != Dtype::fp32 && type != Dtype::fp64;
+}
+
+/// k is padded to a multiple of this for tensor cores, and cut into launches only at one. It is a
+/// whole number of instructions in every type, and keeps every operand aligned.
+inline constexpr std::size_t depth_grain = 32;
+
+/// Whether each sum is to take its terms one after another, for rising k.
+enum class SumOrder : std::uint8_t { in_line, any };
 
 /// How much of a product one launch does.
 struct Extent {

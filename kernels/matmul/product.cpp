@@ -1,5 +1,7 @@
 #include "kernels/matmul/product.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "kernels/matmul/cublas.hpp"
@@ -10,27 +12,52 @@
 namespace gpudiag::matmul {
 namespace {
 
-/// How the three matrices lie on the device: as asked for, unless they are 8 bits wide.
+/// How the three matrices lie on the device.
 struct Storage {
     std::size_t k;
     std::size_t n;
     bool transpose_a;
     bool transpose_b;
+    bool is_padded = false;
 };
 
-Storage storage_for(const Shape& shape, Dtype type) {
-    if (format_of(type).bytes > 1) {
+/// As asked for, except that tensor cores take the terms in order only from aligned lines of k,
+/// and that cuBLAS has no other layout for 8 bits.
+Storage storage_for(const Shape& shape, Dtype type, Impl impl) {
+    if (!is_for_tensor_cores(type) || (impl == Impl::cublas && format_of(type).bytes > 1)) {
         return {shape.k, shape.n, shape.transpose_a, shape.transpose_b};
     }
-    return {round_up(shape.k, byte_operand_multiple), round_up(shape.n, byte_operand_multiple),
-            false, true};
+    return {round_up(shape.k, depth_grain), round_up(shape.n, cublas_multiple), false, true, true};
 }
 
+bool is_cublas(Impl impl) { return impl == Impl::cublas || impl == Impl::unsplit_cublas; }
+
+SumOrder order_of(Impl impl) { return impl == Impl::cublas ? SumOrder::any : SumOrder::in_line; }
+
 std::string name_of(Impl impl) {
-    if (impl == Impl::cublas) {
+    if (is_cublas(impl)) {
         return "cuBLAS's product";
     }
     return impl == Impl::kernel ? "the product kernel" : "the plain product kernel";
+}
+
+/// The card may run code that was built for an older generation.
+void require_tensor_kernel([[maybe_unused]] Device& device, Dtype type) {
+    const int since = first_capability_of_mma(type);
+    bool has_code = false;
+    if constexpr (built_with_cuda) {
+        device.stages().in_driver("loading a kernel", [&] {
+            has_code = capability_of_code(tensor_kernel(type)) >= since &&
+                       (type != Dtype::fp8 || kernels_have_fp8());
+        });
+    }
+    if (!has_code) {
+        throw Error(
+            {.cause = Cause::unsupported,
+             .summary = fmt::format("gpudiag's kernel has no {} on this card", name_of(type)),
+             .evidence = fmt::format("It needs compute capability {:.1f}, and a build for it.",
+                                     since / 10.0)});
+    }
 }
 
 template <class T>
@@ -50,13 +77,17 @@ public:
           shape_(shape),
           type_(type),
           impl_(impl),
-          storage_(storage_for(shape, type)),
+          storage_(storage_for(shape, type, impl)),
           slices_(slice_product(shape, type, device.facts(), name_of(impl))),
-          plans_(slices_.size()) {
+          plans_(slices_.size()),
+          shifted_plans_(slices_.size(), LaunchPlan::shifted()) {
         if constexpr (built_with_cuda) {
-            if (impl == Impl::cublas && device.facts().is_gpu()) {
-                cublas_ = open_cublas(device, type);
+            if (is_cublas(impl) && device.facts().is_gpu()) {
+                cublas_ = open_cublas(device, type, order_of(impl));
             }
+        }
+        if (impl == Impl::kernel && is_for_tensor_cores(type) && device.facts().is_gpu()) {
+            require_tensor_kernel(device, type);
         }
         a_ = device.allocate<In>("A", shape.batch * shape.m * storage_.k);
         b_ = device.allocate<In>("B", shape.batch * storage_.k * storage_.n);
@@ -70,21 +101,22 @@ public:
     }
 
     void load(const Operands<V>& operands) override {
+        is_dense_ = operands.is_dense;
         if constexpr (std::is_same_v<In, V>) {
-            device_->upload(a_, operands.a_values.view());
-            device_->upload(b_, operands.b_values.view());
-        } else {
-            upload_packed(a_, a_layout(), operands.a(), shape_.m, shape_.k);
-            upload_packed(b_, b_layout(), operands.b(), shape_.k, shape_.n);
+            if (!storage_.is_padded) {
+                device_->upload(a_, operands.a_values.view());
+                device_->upload(b_, operands.b_values.view());
+                return;
+            }
         }
+        upload_packed(a_, a_layout(), operands.a(), shape_.m, shape_.k);
+        upload_packed(b_, b_layout(), operands.b(), shape_.k, shape_.n);
     }
 
-    void run(Observation<Out>& into) override { run_with(plans_, into); }
+    void run(Observation<Out>& into) override { run_with(plans_, into, is_dense_); }
 
-    void run_shifted(Observation<Out>& into) override {
-        std::vector plans(slices_.size(), LaunchPlan::shifted());
-        run_with(plans, into);
-    }
+    /// A planted `dense-flip` stands for one SM that errs on one sum, which here another SM gets.
+    void run_shifted(Observation<Out>& into) override { run_with(shifted_plans_, into, false); }
 
 private:
     [[nodiscard]] Layout a_layout() const {
@@ -95,6 +127,14 @@ private:
     }
     [[nodiscard]] Tiling tiling() const {
         return Extent{.batches = shape_.batch, .rows = shape_.m, .cols = shape_.n}.tiling();
+    }
+
+    [[nodiscard]] In stored(V value) const {
+        if constexpr (std::is_same_v<In, V>) {
+            return value;
+        } else {
+            return static_cast<In>(encode(type_, value));
+        }
     }
 
     /// Encodes the values in the device's layout, with zeros for padding.
@@ -111,7 +151,7 @@ private:
                     const std::size_t row = layout.transposed ? along : across;
                     const std::size_t col = layout.transposed ? across : along;
                     const V value = row < rows && col < cols ? *from.at(batch, row, col) : 0;
-                    packed[(line * layout.pitch) + along] = static_cast<In>(encode(type_, value));
+                    packed[(line * layout.pitch) + along] = stored(value);
                 }
             }
         });
@@ -145,9 +185,9 @@ private:
                                .b = erase_type(piece.b),
                                .c = erase_type(piece.c),
                                .extent = piece.extent};
-        if (sizeof(In) == 1) {
-            call.extent.depth = round_up(call.extent.depth, byte_operand_multiple);
-            call.extent.cols = round_up(call.extent.cols, byte_operand_multiple);
+        if (storage_.is_padded) {
+            call.extent.depth = round_up(call.extent.depth, depth_grain);
+            call.extent.cols = round_up(call.extent.cols, cublas_multiple);
         }
         if (padded_c_) {
             const Matrices<Out> padded{padded_c_.data(), Layout::dense(shape_.m, storage_.n)};
@@ -164,6 +204,8 @@ private:
             for (const Band& band : bands_of(shape_, units)) {
                 if (cublas_) {
                     call_cublas(slice, band);
+                } else if (is_for_tensor_cores(type_)) {
+                    launch_by_mma(stream, piece_for(slice, band), type_);
                 } else if constexpr (std::is_same_v<In, Out>) {
                     const auto launch = impl_ == Impl::plain ? launch_plain<In> : launch_tiled<In>;
                     launch(stream, piece_for(slice, band));
@@ -172,14 +214,13 @@ private:
         };
         const auto on_cpu = [&](Range units) {
             for (const Band& band : bands_of(shape_, units)) {
-                multiply_on_cpu(device_->pool(), piece_for(slice, band), type_,
-                                impl_ == Impl::cublas ? SumOrder::in_blocks : SumOrder::in_line);
+                multiply_on_cpu(device_->pool(), piece_for(slice, band), type_, order_of(impl_));
             }
         };
         return device_->run(slice.work, plan, on_gpu, on_cpu);
     }
 
-    void run_with(std::vector<LaunchPlan>& plans, Observation<Out>& into) {
+    void run_with(std::vector<LaunchPlan>& plans, Observation<Out>& into, bool is_dense) {
         device_->poison(c_);
         if (padded_c_) {
             device_->poison(padded_c_);
@@ -193,7 +234,7 @@ private:
         }
         into.sms = sms_ ? device_->collect_sms(sms_, tiling()) : SmMap{};
         into.values.resize_for_overwrite(c_.size());
-        device_->collect(into.values.span(), c_, {.sms = &into.sms});
+        device_->collect(into.values.span(), c_, {.sms = &into.sms, .is_dense = is_dense});
         into.violations = device_->inspect_guards();
     }
 
@@ -204,6 +245,8 @@ private:
     Storage storage_;
     std::vector<Slice> slices_;
     std::vector<LaunchPlan> plans_;
+    std::vector<LaunchPlan> shifted_plans_;
+    bool is_dense_ = false;
     LibraryHandle<Cublas> cublas_;
     Buffer<In> a_;
     Buffer<In> b_;
@@ -228,7 +271,7 @@ template std::unique_ptr<Product<std::int32_t>> make_product(Device&, const Shap
 
 double device_bytes(const Shape& shape, Dtype type) {
     const auto real = [](std::size_t count) { return static_cast<double>(count); };
-    const Storage storage = storage_for(shape, type);
+    const Storage storage = storage_for(shape, type, Impl::unsplit_cublas);
     const double operands = (real(shape.m) + real(storage.n)) * real(storage.k);
     const double outputs = real(shape.m) * real(shape.n + (storage.n != shape.n ? storage.n : 0));
     const double tiles = real(ceil_div(shape.m, tile_side)) * real(ceil_div(shape.n, tile_side));

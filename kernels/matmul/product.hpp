@@ -8,7 +8,8 @@
 
 namespace gpudiag::matmul {
 
-enum class Impl : std::uint8_t { kernel, cublas, plain };
+/// `cublas` is called as programs call it, and `unsplit_cublas` so that its sums can be modelled.
+enum class Impl : std::uint8_t { kernel, cublas, unsplit_cublas, plain };
 
 /// A and B on the host. Their values are numbers of the product's type, held in float or double.
 template <class V>
@@ -16,6 +17,7 @@ struct Operands {
     Shape shape;
     HostArray<V> a_values;
     HostArray<V> b_values;
+    bool is_dense = false;  ///< They are not those of an exact test.
 
     [[nodiscard]] Matrices<const V> a() const {
         return {a_values.data(), Layout::dense(shape.m, shape.k, shape.transpose_a)};
@@ -55,16 +57,17 @@ public:
     /// Poisons C, multiplies and copies back. Every run is cut into the same launches.
     virtual void run(Observation<Out>& into) = 0;
 
-    /// The same with other cuts, which moves the tiles to other multiprocessors.
+    /// The same with a second set of cuts, which moves the tiles to other multiprocessors.
     virtual void run_shifted(Observation<Out>& into) = 0;
 };
 
-/// Our kernels have fp32 and fp64. Out is double for fp64, int32 for int8, and otherwise float.
+/// Out is double for fp64, int32 for int8, and otherwise float. The plain kernel has only fp32 and
+/// fp64. Throws `Error` if the card lacks the type.
 template <class Out>
 std::unique_ptr<Product<Out>> make_product(Device& device, const Shape& shape, Dtype type,
                                            Impl impl);
 
-/// The device memory that `make_product` takes.
+/// The most device memory that `make_product` takes.
 double device_bytes(const Shape& shape, Dtype type);
 
 }  // namespace gpudiag::matmul

@@ -3,12 +3,6 @@
 #include <algorithm>
 
 namespace gpudiag::matmul {
-namespace {
-
-/// k is cut at multiples of this, which keeps every operand aligned. A shorter k costs as much.
-constexpr std::size_t depth_grain = 16;
-
-}  // namespace
 
 std::vector<Slice> slice_product(const Shape& shape, Dtype type, const DeviceFacts& device,
                                  const std::string& name) {

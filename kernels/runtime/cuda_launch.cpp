@@ -63,4 +63,6 @@ int capability_of_code(const Kernel& kernel) {
     return capability;
 }
 
+bool kernels_have_fp8() { return CUDA_VERSION >= 12040; }
+
 }  // namespace gpudiag

@@ -15,7 +15,9 @@ Fault parse_fault(std::string_view text) {
         throw UsageError(fmt::format("'{}' is not one of {}", text, fmt::join(fault_names, ", ")));
     }
     Fault fault{.kind = *kind};
-    if ((*kind == FaultKind::bit_flip || *kind == FaultKind::faulty_memory) && parts.size() == 3) {
+    const bool takes_bit = *kind == FaultKind::bit_flip || *kind == FaultKind::dense_flip ||
+                           *kind == FaultKind::faulty_memory;
+    if (takes_bit && parts.size() == 3) {
         fault.index = to_number<std::size_t>(parts[1]);
         fault.bit = to_number<unsigned>(parts[2]);
     } else if (*kind == FaultKind::faulty_sm && (parts.size() == 2 || parts.size() == 3)) {
@@ -24,10 +26,10 @@ Fault parse_fault(std::string_view text) {
     }
     const bool has_place = (fault.index && fault.bit && *fault.bit < 64) || fault.sm;
     if (parts.size() > 1 && !has_place) {
-        throw UsageError(
-            fmt::format("'{}' is not NAME, faulty-sm:N[:UNIT], bit-flip:INDEX:BIT or "
-                        "faulty-memory:OFFSET:BIT (with BIT from 0 to 63)",
-                        text));
+        throw UsageError(fmt::format(
+            "'{}' is not NAME, faulty-sm:N[:UNIT], bit-flip:INDEX:BIT, dense-flip:INDEX:BIT or "
+            "faulty-memory:OFFSET:BIT (with BIT from 0 to 63)",
+            text));
     }
     return fault;
 }

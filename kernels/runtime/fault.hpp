@@ -14,12 +14,12 @@ namespace gpudiag {
 enum class FaultKind : std::uint8_t {
     bit_flip, nan, not_run, tail_unwritten, short_copy, out_of_bounds, launch_rejected,
     reduced_precision, faulty_sm, intermittent, hang, crash, idle_slowdown, faulty_memory,
-    corrupt_transfer,
+    corrupt_transfer, dense_flip,
 };
 inline constexpr auto fault_names = name_list(
     "bit-flip", "nan", "not-run", "tail-unwritten", "short-copy", "out-of-bounds", "launch-rejected",
     "reduced-precision", "faulty-sm", "intermittent", "hang", "crash", "idle-slowdown",
-    "faulty-memory", "corrupt-transfer");
+    "faulty-memory", "corrupt-transfer", "dense-flip");
 // clang-format on
 constexpr Names names_of(FaultKind /*tag*/) { return fault_names; }
 
@@ -32,8 +32,8 @@ struct Fault {
     std::string unit;  ///< The one part of that multiprocessor that is faulty; empty for all.
 };
 
-/// Reads NAME, bit-flip:INDEX:BIT, faulty-memory:OFFSET:BIT or faulty-sm:N[:UNIT]. Throws
-/// `UsageError`.
+/// Reads NAME, bit-flip:INDEX:BIT, dense-flip:INDEX:BIT, faulty-memory:OFFSET:BIT or
+/// faulty-sm:N[:UNIT]. Throws `UsageError`.
 Fault parse_fault(std::string_view text);
 
 std::string to_string(const Fault& fault);

@@ -119,6 +119,9 @@ std::size_t FaultInjector::before_download(Backend& backend, const DeviceOutput&
     const SmMap* const sms = output.origin.sms;
     if (fault_ && fault_->index && triggers(FaultKind::bit_flip)) {
         flip_chosen_bit(backend, output, *fault_->index, fault_->bit.value());
+    } else if (output.origin.is_dense && triggers(FaultKind::dense_flip)) {
+        flip_chosen_bit(backend, output, fault_->index.value_or(usual_index(output)),
+                        fault_->bit.value_or(0));
     } else if (triggers(FaultKind::bit_flip) ||
                (is(FaultKind::intermittent) && !triggered_.exchange(true))) {
         flip_bit(backend, output, usual_index(output), usual_bit(output));

@@ -18,6 +18,7 @@ struct OutputOrigin {
     Part part;
     std::string_view unit;  ///< The part of the multiprocessors that made them, where that is one.
     bool approximate = false;  ///< No exact answer exists, so only a large error can be told.
+    bool is_dense = false;     ///< They are sums of dense data, and no exact test's.
 };
 
 /// Values of a result as they lie on the device, before they are copied back.

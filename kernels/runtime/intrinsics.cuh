@@ -19,6 +19,11 @@ inline __device__ SmId current_sm() {
 /// What to record for work that began on `first` and ends now.
 inline __device__ SmId sm_since(SmId first) { return current_sm() == first ? first : unknown_sm; }
 
+/// Where an object lies in shared memory, as PTX takes it.
+inline __device__ unsigned shared_address(const void* object) {
+    return static_cast<unsigned>(__cvta_generic_to_shared(object));
+}
+
 /// Copies one value from global to shared memory: in the background from sm_80 on, else at once.
 template <class T>
 __device__ void copy_async_if(bool wanted, T* shared, const T* global) {
@@ -26,9 +31,7 @@ __device__ void copy_async_if(bool wanted, T* shared, const T* global) {
     asm volatile(
         "{ .reg .pred p; setp.ne.b32 p, %0, 0; @p cp.async.ca.shared.global [%1], [%2], %3; }"
         :
-        : "r"(static_cast<int>(wanted)),
-          "r"(static_cast<unsigned>(__cvta_generic_to_shared(shared))), "l"(global),
-          "n"(sizeof(T)));
+        : "r"(static_cast<int>(wanted)), "r"(shared_address(shared)), "l"(global), "n"(sizeof(T)));
 #else
     if (wanted) {
         *shared = *global;

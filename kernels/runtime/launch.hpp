@@ -40,4 +40,7 @@ void launch(const Launch& how, const Kernel& kernel, const Argument& argument) {
 /// The compute capability that the card's code for this kernel was written for: 80 for 8.0.
 int capability_of_code(const Kernel& kernel);
 
+/// Whether the toolkit that built the kernels has fp8 in its `mma.sync`.
+bool kernels_have_fp8();
+
 }  // namespace gpudiag

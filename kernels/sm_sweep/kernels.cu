@@ -1,17 +1,14 @@
-#include "kernels/runtime/intrinsics.cuh"
 #include "kernels/sm_sweep/arithmetic.cuh"
-#include "kernels/sm_sweep/kernels.hpp"
 #include "kernels/sm_sweep/movement.cuh"
+#include "kernels/sm_sweep/tensor_copy.cuh"
 #include "kernels/sm_sweep/tensors.cuh"
+#include "kernels/sm_sweep/unit_kernel.cuh"
 
 namespace gpudiag::sm_sweep {
 namespace {
 
 template <Unit U>
-__device__ void answer(UnitTest test, SmId* sms, unsigned first_block) {
-    const SmId sm = current_sm();
-    const unsigned block = first_block + blockIdx.x;
-    test.answers += std::size_t{block} * plane_words;
+__device__ void answer(const UnitTest& test) {
     if constexpr (U == Unit::fp32) {
         answer_floats<float>(test, FloatStep::fused, FloatStep::product_error);
     } else if constexpr (U == Unit::fp64) {
@@ -32,37 +29,31 @@ __device__ void answer(UnitTest test, SmId* sms, unsigned first_block) {
         answer_by_shuffles(test);
     } else if constexpr (U == Unit::atomics) {
         answer_by_atomics(test);
+    } else if constexpr (U == Unit::tensor_copy) {
+        answer_by_tensor_copy(test);
     } else {
         answer_tensors<U>(test);
-    }
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        sms[block] = sm_since(sm);
     }
 }
 
 }  // namespace
 
-#define GPUDIAG_KERNEL(unit)                                       \
-    extern "C" __global__ void __launch_bounds__(block_threads, 1) \
-        gpudiag_test_##unit(const UnitLaunch part) {               \
-        answer<Unit::unit>(part.test, part.sms, part.first_block); \
-    }
-GPUDIAG_KERNEL(fp32)
-GPUDIAG_KERNEL(fp64)
-GPUDIAG_KERNEL(fp16)
-GPUDIAG_KERNEL(integer)
-GPUDIAG_KERNEL(div_sqrt)
-GPUDIAG_KERNEL(approximate)
-GPUDIAG_KERNEL(tensor_fp16)
-GPUDIAG_KERNEL(tensor_bf16)
-GPUDIAG_KERNEL(tensor_tf32)
-GPUDIAG_KERNEL(tensor_fp64)
-GPUDIAG_KERNEL(tensor_int8)
-GPUDIAG_KERNEL(tensor_fp8)
-GPUDIAG_KERNEL(shared_memory)
-GPUDIAG_KERNEL(registers)
-GPUDIAG_KERNEL(shuffles)
-GPUDIAG_KERNEL(atomics)
+GPUDIAG_UNIT_KERNEL(fp32)
+GPUDIAG_UNIT_KERNEL(fp64)
+GPUDIAG_UNIT_KERNEL(fp16)
+GPUDIAG_UNIT_KERNEL(integer)
+GPUDIAG_UNIT_KERNEL(div_sqrt)
+GPUDIAG_UNIT_KERNEL(approximate)
+GPUDIAG_UNIT_KERNEL(tensor_fp16)
+GPUDIAG_UNIT_KERNEL(tensor_bf16)
+GPUDIAG_UNIT_KERNEL(tensor_tf32)
+GPUDIAG_UNIT_KERNEL(tensor_fp64)
+GPUDIAG_UNIT_KERNEL(tensor_int8)
+GPUDIAG_UNIT_KERNEL(tensor_fp8)
+GPUDIAG_UNIT_KERNEL(shared_memory)
+GPUDIAG_UNIT_KERNEL(registers)
+GPUDIAG_UNIT_KERNEL(shuffles)
+GPUDIAG_UNIT_KERNEL(atomics)
+GPUDIAG_UNIT_KERNEL(tensor_copy)
 
 }  // namespace gpudiag::sm_sweep

@@ -105,26 +105,36 @@ std::vector<Word> folded(Words operands, unsigned shared_words) {
     return answers;
 }
 
-/// The operands must be such that no sum is rounded.
+std::vector<Word> in_boxes(Words operands) {
+    std::vector<Word> answers(plane_words);
+    for (unsigned i = 0; i < plane_words; ++i) {
+        const unsigned row = i % box_words / swizzle_words;
+        const unsigned col = (i / box_words * swizzle_words) + (i % swizzle_words);
+        answers[swizzled(i)] = operands[(row * plane_side) + col];
+    }
+    return answers;
+}
+
+/// By fused multiply-adds in Sum, since the CPU back end has no tensor cores.
+template <class Sum>
 std::vector<Word> products(Words operands, Tensors shape) {
-    constexpr unsigned side = Tensors::side;
     const unsigned depth = shape.depth();
-    std::array<std::vector<double>, 2> values;
+    std::array<std::vector<Sum>, 2> values;
     for (const unsigned plane : {0, 1}) {
-        for (unsigned i = 0; i < shape.products() * side * depth; ++i) {
-            values.at(plane).push_back(element_at(plane_of(operands, plane), shape.type, i));
+        for (unsigned i = 0; i < shape.products() * shape.rows * depth; ++i) {
+            values.at(plane).push_back(
+                static_cast<Sum>(element_at(plane_of(operands, plane), shape.type, i)));
         }
     }
-    const Dtype unless_wide = shape.type == Dtype::int8 ? Dtype::int32 : Dtype::fp32;
     std::vector<Word> answers(plane_words);
-    for (unsigned i = 0; i < shape.products() * side * side; ++i) {
-        const unsigned row = i / side;
-        const unsigned column = (row / side * side) + (i % side);
-        double sum = 0;
+    for (unsigned i = 0; i < shape.products() * shape.rows * shape.cols; ++i) {
+        const unsigned row = i / shape.cols;
+        const unsigned col = (row / shape.rows * shape.cols) + (i % shape.cols);
+        Sum sum = 0;
         for (unsigned k = 0; k < depth; ++k) {
-            sum += values[0][(row * depth) + k] * values[1][(column * depth) + k];
+            sum = std::fma(values[0][(row * depth) + k], values[1][(col * depth) + k], sum);
         }
-        set_element(answers, shape.type == Dtype::fp64 ? Dtype::fp64 : unless_wide, i, sum);
+        set_element(answers, shape.sum_type(), i, sum);
     }
     return answers;
 }
@@ -174,7 +184,9 @@ std::vector<Word> model_answers(Unit unit, Words operands, unsigned shared_words
             return words(operands,
                          [&](unsigned i, Word, Word, Word) { return shuffled(operands, i); });
         case Unit::atomics: return words(operands, atomic_step);
-        default: return products(operands, tensors_of(unit).value());
+        case Unit::tensor_copy: return in_boxes(operands);
+        case Unit::tensor_fp64: return products<double>(operands, tensors_of(unit).value());
+        default: return products<float>(operands, tensors_of(unit).value());
     }
 }
 

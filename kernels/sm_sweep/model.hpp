@@ -8,7 +8,8 @@
 namespace gpudiag::sm_sweep {
 
 /// One block's answers, worked out on the CPU: what a GPU must give, and what the CPU back end
-/// gives. For the approximate unit they are rounded correctly, which a GPU's need not be.
+/// gives. For the approximate unit and the tensor cores they are rounded as IEEE 754 says, which a
+/// GPU's are not.
 std::vector<Word> model_answers(Unit unit, std::span<const Word> operands, unsigned shared_words);
 
 /// What value `index` of the approximate unit approximates.

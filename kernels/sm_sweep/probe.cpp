@@ -26,19 +26,35 @@ bool SmProbe::supports([[maybe_unused]] Unit unit) {
     bool has_code = true;
     if constexpr (built_with_cuda) {
         if (device_->facts().is_gpu()) {
-            device_->stages().in_driver("loading a kernel", [&] { has_code = has_code_for(unit); });
+            device_->stages().in_driver("loading a kernel", [&] {
+                has_code = has_code_for(unit, device_->facts().compute_capability);
+            });
         }
     }
     return has_code;
 }
 
+void SmProbe::describe_operands() {
+    if constexpr (built_with_cuda) {
+        std::vector<std::byte> map;
+        device_->stages().in_driver("describing a tensor",
+                                    [&] { map = tensor_map_of(operands_.data()); });
+        tensor_map_ = device_->allocate<std::byte>("the tensor map", map.size());
+        device_->upload(tensor_map_, std::span<const std::byte>(map));
+    }
+}
+
 void SmProbe::run(Unit unit, std::span<const Word> operands, Observation<std::int32_t>& into) {
+    if (unit == Unit::tensor_copy && device_->facts().is_gpu() && !tensor_map_) {
+        describe_operands();
+    }
     device_->upload(operands_, operands);
     device_->poison(answers_);
     device_->poison(sms_);
     const UnitTest test{.operands = operands_.data(),
                         .answers = reinterpret_cast<Word*>(answers_.data()),
-                        .shared_words = shared_words()};
+                        .shared_words = shared_words(),
+                        .tensor_map = tensor_map_ ? tensor_map_.data() : nullptr};
     const auto on_cpu = [&](Range range) {
         const std::vector<Word> answers =
             model_answers(unit, {test.operands, operand_words}, test.shared_words);

@@ -27,8 +27,11 @@ public:
     void run(Unit unit, std::span<const Word> operands, Observation<std::int32_t>& into);
 
 private:
+    void describe_operands();
+
     Device* device_;
     Buffer<Word> operands_;
+    Buffer<std::byte> tensor_map_;
     Buffer<SmId> sms_;
     Buffer<std::int32_t> answers_;
 };

@@ -2,45 +2,43 @@
 
 #include <mma.h>
 
+#include "kernels/runtime/mma.cuh"
 #include "kernels/sm_sweep/units.hpp"
 
 namespace gpudiag::sm_sweep {
 
 inline constexpr unsigned block_warps = block_threads / 32;
 
-/// CUDA 12.4 brought fp8 to the mma instruction.
-#define GPUDIAG_COMPILES_FP8 (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204)
-
 #if __CUDA_ARCH__ >= 700
 /// Each warp takes whole products, in the pieces of Piece × Piece × Step that the type has.
 /// Adding zero at the end makes -0 into +0.
-template <Dtype Type, class Element, class Stored, class Sum, int Piece, int Step>
+template <Dtype Type, class Stored, class Sum, int Piece, int Step>
 __device__ void multiply_in_fragments(const UnitTest& test) {
     namespace wmma = nvcuda::wmma;
-    constexpr unsigned side = Tensors::side;
+    constexpr unsigned side = Tensors{Type}.rows;
+    constexpr unsigned depth = Tensors{Type}.depth();
     constexpr unsigned products = Tensors{Type}.products();
-    static_assert(Tensors{Type}.depth() == side);
     const Stored* const a = reinterpret_cast<const Stored*>(test.operands);
     const Stored* const b = reinterpret_cast<const Stored*>(test.operands + plane_words);
     Sum* const c = reinterpret_cast<Sum*>(test.answers);
 
-    wmma::fragment<wmma::matrix_a, Piece, Piece, Step, Element, wmma::row_major> rows;
-    wmma::fragment<wmma::matrix_b, Piece, Piece, Step, Element, wmma::col_major> columns;
+    wmma::fragment<wmma::matrix_a, Piece, Piece, Step, Stored, wmma::row_major> rows;
+    wmma::fragment<wmma::matrix_b, Piece, Piece, Step, Stored, wmma::col_major> columns;
     wmma::fragment<wmma::accumulator, Piece, Piece, Step, Sum> sums;
     for (unsigned product = threadIdx.x / 32; product < products; product += block_warps) {
-        const unsigned first = product * side * side;
+        const unsigned first = product * side;
         for (unsigned top = 0; top < side; top += Piece) {
             for (unsigned left = 0; left < side; left += Piece) {
                 wmma::fill_fragment(sums, Sum{0});
-                for (unsigned k = 0; k < side; k += Step) {
-                    wmma::load_matrix_sync(rows, a + first + top * side + k, side);
-                    wmma::load_matrix_sync(columns, b + first + left * side + k, side);
+                for (unsigned k = 0; k < depth; k += Step) {
+                    wmma::load_matrix_sync(rows, a + (first + top) * depth + k, depth);
+                    wmma::load_matrix_sync(columns, b + (first + left) * depth + k, depth);
                     wmma::mma_sync(sums, rows, columns, sums);
                 }
                 for (Sum& sum : sums.x) {
                     sum += Sum{0};
                 }
-                wmma::store_matrix_sync(c + first + top * side + left, sums, side,
+                wmma::store_matrix_sync(c + (first + top) * side + left, sums, side,
                                         wmma::mem_row_major);
             }
         }
@@ -48,61 +46,56 @@ __device__ void multiply_in_fragments(const UnitTest& test) {
 }
 #endif
 
-#if __CUDA_ARCH__ >= 890 && GPUDIAG_COMPILES_FP8
-/// The fragment API has no fp8. Of a 16 × 8 piece, lane 4g + t holds words t and t + 4 of rows g
-/// and g + 8 and of column g, and gets columns 2t and 2t + 1 of those rows.
-inline __device__ void multiply_fp8(const UnitTest& test) {
-    constexpr Tensors shape{Dtype::fp8};
-    constexpr unsigned side = Tensors::side;
-    constexpr unsigned line = shape.depth() / sizeof(Word);
-    const unsigned g = threadIdx.x % 32 / 4;
-    const unsigned t = threadIdx.x % 4;
+/// The fragment API has no fp8, and for TF32 it takes half as many terms at a time as libraries do.
+template <Dtype Type>
+__device__ void multiply_by_mma(const UnitTest& test) {
+    constexpr Tensors shape{Type};
+    constexpr unsigned line = shape.line_words();
+    static_assert(shape.rows == Mma::rows);
     for (unsigned product = threadIdx.x / 32; product < shape.products(); product += block_warps) {
-        const Word* const a = test.operands + (product * side + g) * line + t;
-        for (unsigned left = 0; left < side; left += 8) {
-            const Word* const b = a + plane_words + left * line;
-            float sums[4] = {};
-            asm volatile(
-                "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32 {%0, %1, %2, %3}, {%4, %5, "
-                "%6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-                : "r"(a[0]), "r"(a[8 * line]), "r"(a[4]), "r"(a[8 * line + 4]), "r"(b[0]),
-                  "r"(b[4]));
-            Word* const c = test.answers + (product * side + g) * side + left + 2 * t;
+        const Word* const row = test.operands + (product * shape.rows + Mma::line()) * line;
+        for (unsigned left = 0; left < shape.cols; left += Mma::cols) {
+            const Word* const col = row + plane_words + left * line;
+            Word sums[4] = {};
+#pragma unroll
+            for (unsigned first = 0; first < line; first += Mma::words) {
+                const unsigned t = first + Mma::word();
+                const Word a[4] = {row[t], row[8 * line + t], row[t + 4], row[8 * line + t + 4]};
+                const Word b[2] = {col[t], col[t + 4]};
+                mma_sync<Type>(sums, a, b);
+            }
+            Word* const c = test.answers + product * shape.rows * shape.cols + left;
+#pragma unroll
             for (unsigned i = 0; i < 4; ++i) {
-                c[i / 2 * 8 * side + i % 2] = __float_as_uint(sums[i] + 0.0F);
+                c[Mma::row_of_sum(i) * shape.cols + Mma::col_of_sum(i)] =
+                    finished_sum<Type>(sums[i]);
             }
         }
     }
 }
-#endif
 
-/// Does nothing in code for an architecture that lacks the unit.
+/// It is not launched in code for an architecture that lacks the unit.
 template <Unit U>
 __device__ void answer_tensors([[maybe_unused]] const UnitTest& test) {
 #if __CUDA_ARCH__ >= 700
     if constexpr (U == Unit::tensor_fp16) {
-        multiply_in_fragments<Dtype::fp16, __half, __half, float, 16, 16>(test);
+        multiply_in_fragments<Dtype::fp16, __half, float, 16, 16>(test);
     }
 #endif
 #if __CUDA_ARCH__ >= 720
     if constexpr (U == Unit::tensor_int8) {
-        multiply_in_fragments<Dtype::int8, signed char, signed char, int, 16, 16>(test);
+        multiply_in_fragments<Dtype::int8, signed char, int, 16, 16>(test);
     }
 #endif
 #if __CUDA_ARCH__ >= 800
     if constexpr (U == Unit::tensor_bf16) {
-        multiply_in_fragments<Dtype::bf16, __nv_bfloat16, __nv_bfloat16, float, 16, 16>(test);
-    } else if constexpr (U == Unit::tensor_tf32) {
-        multiply_in_fragments<Dtype::tf32, nvcuda::wmma::precision::tf32, float, float, 16, 8>(
-            test);
+        multiply_in_fragments<Dtype::bf16, __nv_bfloat16, float, 16, 16>(test);
     } else if constexpr (U == Unit::tensor_fp64) {
-        multiply_in_fragments<Dtype::fp64, double, double, double, 8, 4>(test);
-    }
-#endif
-#if __CUDA_ARCH__ >= 890 && GPUDIAG_COMPILES_FP8
-    if constexpr (U == Unit::tensor_fp8) {
-        multiply_fp8(test);
+        multiply_in_fragments<Dtype::fp64, double, double, 8, 4>(test);
+    } else if constexpr (U == Unit::tensor_tf32) {
+        multiply_by_mma<Dtype::tf32>(test);
+    } else if constexpr (U == Unit::tensor_fp8) {
+        multiply_by_mma<Dtype::fp8>(test);
     }
 #endif
 }

@@ -16,13 +16,18 @@ enum class Unit : std::uint8_t {
     fp32, fp64, fp16, integer, div_sqrt, approximate,
     tensor_fp16, tensor_bf16, tensor_tf32, tensor_fp64, tensor_int8, tensor_fp8,
     shared_memory, registers, shuffles, atomics,
+    wgmma_fp16, wgmma_bf16, wgmma_tf32, wgmma_int8, wgmma_fp8, tensor_copy,
 };
 inline constexpr auto unit_names = name_list(
     "fp32", "fp64", "fp16", "integer", "div-sqrt", "approximate",
     "tensor-fp16", "tensor-bf16", "tensor-tf32", "tensor-fp64", "tensor-int8", "tensor-fp8",
-    "shared-memory", "registers", "shuffles", "atomics");
+    "shared-memory", "registers", "shuffles", "atomics",
+    "wgmma-fp16", "wgmma-bf16", "wgmma-tf32", "wgmma-int8", "wgmma-fp8", "tensor-copy");
 // clang-format on
 constexpr Names names_of(Unit /*tag*/) { return unit_names; }
+
+/// Hopper alone has these.
+constexpr bool is_wgmma(Unit unit) { return unit >= Unit::wgmma_fp16 && unit <= Unit::wgmma_fp8; }
 
 /// The first compute capability that has the unit.
 constexpr int first_capability(Unit unit) {
@@ -34,7 +39,8 @@ constexpr int first_capability(Unit unit) {
         case Unit::tensor_tf32:
         case Unit::tensor_fp64: return 80;
         case Unit::tensor_fp8: return 89;
-        default: return 50;
+        case Unit::tensor_copy: return 90;
+        default: return is_wgmma(unit) ? 90 : 50;
     }
 }
 
@@ -74,30 +80,65 @@ constexpr Step step_at(unsigned index, Step last, Step first = Step{}) {
 constexpr unsigned reach_at(unsigned index) { return 1 + (index / block_threads % 31); }
 
 /// A tensor unit multiplies many pairs: A in the first plane by rows, B in the second by columns.
+/// The A of all pairs fill their plane, and so do the products.
 struct Tensors {
-    static constexpr unsigned side = 16;
-
     Dtype type = Dtype::fp16;
+    unsigned rows = 16;
+    unsigned cols = 16;
 
-    [[nodiscard]] constexpr unsigned depth() const { return type == Dtype::fp8 ? 32 : 16; }
     [[nodiscard]] constexpr unsigned products() const {
-        return plane_words / (side * side) / (type == Dtype::fp64 ? 2 : 1);
+        return plane_words / (rows * cols) / (type == Dtype::fp64 ? 2 : 1);
+    }
+    /// Of a row of A or a column of B.
+    [[nodiscard]] constexpr unsigned line_words() const { return plane_words / products() / rows; }
+    [[nodiscard]] constexpr unsigned depth() const {
+        return static_cast<unsigned>(line_words() * sizeof(Word) / format_of(type).bytes);
+    }
+    [[nodiscard]] constexpr Dtype sum_type() const {
+        return type == Dtype::fp64 ? type : (type == Dtype::int8 ? Dtype::int32 : Dtype::fp32);
     }
 };
 
+constexpr Tensors for_wgmma(Dtype type) { return {type, 64, 32}; }
+
 constexpr std::optional<Tensors> tensors_of(Unit unit) {
-    constexpr std::array types{Dtype::fp16, Dtype::bf16, Dtype::tf32,
-                               Dtype::fp64, Dtype::int8, Dtype::fp8};
-    const std::size_t index =
-        static_cast<std::size_t>(unit) - static_cast<std::size_t>(Unit::tensor_fp16);
-    return index < types.size() ? std::optional(Tensors{types.at(index)}) : std::nullopt;
+    switch (unit) {
+        case Unit::tensor_fp16: return Tensors{Dtype::fp16};
+        case Unit::tensor_bf16: return Tensors{Dtype::bf16};
+        case Unit::tensor_tf32: return Tensors{Dtype::tf32};
+        case Unit::tensor_fp64: return Tensors{Dtype::fp64};
+        case Unit::tensor_int8: return Tensors{Dtype::int8};
+        case Unit::tensor_fp8: return Tensors{Dtype::fp8};
+        case Unit::wgmma_fp16: return for_wgmma(Dtype::fp16);
+        case Unit::wgmma_bf16: return for_wgmma(Dtype::bf16);
+        case Unit::wgmma_tf32: return for_wgmma(Dtype::tf32);
+        case Unit::wgmma_int8: return for_wgmma(Dtype::int8);
+        case Unit::wgmma_fp8: return for_wgmma(Dtype::fp8);
+        default: return std::nullopt;
+    }
 }
+
+/// Libraries keep tiles in shared memory as lines of 128 bytes, whose pieces of 16 bytes trade
+/// places so that a column lies in all banks. This is where a word of such lines goes, and back.
+inline constexpr unsigned swizzle_words = 32;
+constexpr unsigned swizzled(unsigned word) { return word ^ (word / swizzle_words % 8 * 4); }
+
+/// The tensor copy sees the first plane as a square, and takes boxes of one such line by all rows.
+inline constexpr unsigned plane_side = 128;
+inline constexpr unsigned box_words = plane_side * swizzle_words;
 
 /// One block's part of a launch.
 struct UnitTest {
     const Word* operands = nullptr;
     Word* answers = nullptr;
-    unsigned shared_words = 0;  ///< How much shared memory its unit tests.
+    unsigned shared_words = 0;         ///< How much shared memory its unit tests.
+    const void* tensor_map = nullptr;  ///< The driver's description of that square.
+};
+
+struct UnitLaunch {
+    UnitTest test;
+    SmId* sms = nullptr;
+    unsigned first_block = 0;
 };
 
 }  // namespace gpudiag::sm_sweep

@@ -18,7 +18,7 @@ enum class Cause : std::uint8_t {
     nondeterministic, inconclusive,
     bit_flip, faulty_sm, faulty_memory, corrupt_transfer, intermittent, ecc_errors, xid,
     pcie_replays, throttled, idle_slowdown, slower_than_peers, sms_not_reached, narrow_link,
-    differs_from_peers, slower_than_before, changed_bits,
+    differs_from_peers, slower_than_before, changed_bits, model_mismatch,
     unknown,
 };
 // clang-format on

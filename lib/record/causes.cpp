@@ -129,6 +129,8 @@ constexpr auto causes = std::to_array<CauseInfo>({
      "undo what changed in the set-up, one thing at a time, and check the cooling"},
     {changed_bits, "changed-bits", Suspect::unknown,
      "run the command with --repeat 100 on both machines, and gpudiag sm-sweep"},
+    {model_mismatch, "model-mismatch", Suspect::unknown,
+     "run it again with -o record.json, and send that file to gpudiag's maintainers"},
     {unknown, "unknown", Suspect::unknown,
      "run the same command on another GPU, and with --device cpu"},
 });

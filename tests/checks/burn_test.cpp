@@ -55,7 +55,7 @@ TEST_CASE("a negated word holds the negative of each of its values") {
     }
 }
 
-TEST_CASE("operand layouts differ, and each uses all of the pool with both signs") {
+TEST_CASE("operand layouts differ, and each uses all of the pool in every tile, with both signs") {
     std::set<std::vector<std::size_t>> arrangements;
     for (std::uint64_t number = 0; number < 20; ++number) {
         const OperandLayout layout{.key = Random(1).bits(number)};
@@ -65,6 +65,11 @@ TEST_CASE("operand layouts differ, and each uses all of the pool with both signs
             lines.push_back((2 * source.index) + (source.negated ? 1 : 0));
         }
         CHECK(std::set(lines.begin(), lines.end()).size() == 2 * pool_lines);
+        std::set<std::size_t> in_one_run;
+        for (std::size_t line = pool_lines; line < 2 * pool_lines; ++line) {
+            in_one_run.insert(lines[line] / 2);
+        }
+        CHECK(in_one_run.size() == pool_lines);
         arrangements.insert(lines);
     }
     CHECK(arrangements.size() == 20);

@@ -45,6 +45,18 @@ TEST_CASE("matmul names each fault that is planted in the CPU back end") {
     }
 }
 
+TEST_CASE("matmul and burn catch a bit that is wrong only on dense data, in every type") {
+    CommandFixture commands;
+    const std::string fault = GENERATE("dense-flip", "dense-flip:77:20");
+    for (const char* type : {"fp32", "fp64", "tf32", "fp16", "bf16", "fp8", "int8"}) {
+        for (const char* command :
+             {"matmul --m 150 --n 70 --k 90", "burn --duration 0 --size 1MiB"}) {
+            commands.expect_caught(fmt::format("{} --dtype {}", command, type), fault,
+                                   Cause::bit_flip);
+        }
+    }
+}
+
 TEST_CASE("a faulty SM is named from where the wrong values were made") {
     const auto results = CommandFixture().run("matmul --n 1024 --k 4 --inject faulty-sm:5");
     CHECK(results[0].findings.front().cause == Cause::faulty_sm);

@@ -18,7 +18,7 @@ TEST_CASE("sm-sweep covers every unit of every SM, and names each planted fault"
 
 TEST_CASE("sm-sweep names the SM and the unit that are wrong, and no other") {
     CommandFixture commands;
-    for (const char* unit : {"fp64", "approximate", "tensor-bf16", "atomics"}) {
+    for (const char* unit : {"fp64", "approximate", "tensor-bf16", "wgmma-fp8"}) {
         const Result result =
             commands.run_one(fmt::format("sm-sweep --rounds 1 --inject faulty-sm:11:{}", unit));
         CHECK(result.summary == fmt::format("SM 11 is wrong in {}", unit));

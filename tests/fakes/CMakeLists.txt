@@ -18,7 +18,7 @@ target_include_directories(fake_strict SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS
 add_fake(driver libcuda.so.1)
 add_fake(nvml libnvidia-ml.so.1)
 add_fake(faulty_cublas libcublas.so.${CUDAToolkit_VERSION_MAJOR})
-target_link_libraries(fake_faulty_cublas PRIVATE CUDA::cublas ${CMAKE_DL_LIBS})
+target_link_libraries(fake_faulty_cublas PRIVATE gpudiag_options CUDA::cublas CUDA::cublasLt ${CMAKE_DL_LIBS})
 
 # These are loaded into the tests themselves, so they need NVIDIA's names as their own.
 function(add_named_fake target source folder name version)

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "kernels/sm_sweep/units.hpp"
+#include "lib/base/text.hpp"
+#include "lib/record/serialise.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/command_fixture.hpp"
 #include "tests/support/program.hpp"
@@ -17,6 +19,7 @@ TEST_CASE("on a GPU memory, sm-sweep and burn pass, and name each planted fault"
         commands.expect_all_caught(command);
     }
     commands.expect_pass("burn --size 64MiB --duration 10ms");
+    commands.expect_pass("sm-sweep");
 }
 
 TEST_CASE("on a GPU the right SM, unit and offset are named", "[gpu][hardware]") {
@@ -65,6 +68,49 @@ TEST_CASE("on a GPU burn and matmul catch a cuBLAS that lies in any of six ways"
         for (const std::string fault : faults) {
             INFO(fault << "\n" << folder.read(fault));
             CHECK(folder.read(fault).ends_with(fault == "none" ? "exit 0\n" : "exit 1\n"));
+        }
+    }
+}
+
+TEST_CASE("on a GPU burn and matmul catch a cuBLAS that is wrong in one bit of dense data alone",
+          "[gpu][fake-cublas]") {
+    require_gpu();
+    std::string lines;
+    for (const char* type : {"fp32", "tf32", "fp16", "bf16", "fp8"}) {
+        lines += fmt::format("matmul --impl cublas --dtype {}\n", type);
+        lines += fmt::format("burn --duration 0 --size 2GiB --stop-on-error --dtype {}\n", type);
+    }
+    const TempFolder folder;
+    folder.write("lines", lines);
+    shell(
+        "for bit in 0 8 14 20; do sed \"s|\\$| --cuda-libs $FAKES/faulty_cublas|\" lines |\n"
+        "FAKE_CUBLAS_FAULT=dense FAKE_CUBLAS_BIT=$bit run_lines 0 >$bit & done; wait",
+        folder);
+    for (const std::string bit : {"0", "8", "14", "20"}) {
+        const std::string records = folder.read(bit);
+        const auto each = split(records, '\n');
+        REQUIRE(each.size() == 11);
+        for (const std::string_view line : std::span(each).first(10)) {
+            const Result result = parse_record(line).results.at(0);
+            INFO(describe(result));
+            if (!result.has_finding(Cause::unsupported)) {
+                CHECK(result.verdict == Verdict::fail);
+                CHECK_THAT(result.findings.at(0).evidence, has("bit " + bit + ","));
+            }
+        }
+    }
+}
+
+TEST_CASE("on a GPU burn and matmul catch a planted bit in dense data alone", "[gpu][hardware]") {
+    require_gpu();
+    CommandFixture commands("0");
+    for (const char* type : {"fp32", "tf32", "fp16", "bf16", "fp8"}) {
+        for (const int bit : {0, 8, 14, 20}) {
+            for (const char* command :
+                 {"matmul --n 500", "burn --duration 0 --size 64MiB --stop-on-error"}) {
+                commands.expect_caught(fmt::format("{} --dtype {}", command, type),
+                                       fmt::format("dense-flip:7777:{}", bit), Cause::bit_flip);
+            }
         }
     }
 }

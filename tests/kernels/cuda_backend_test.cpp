@@ -38,6 +38,18 @@ TEST_CASE("each check finds its kernels in the fat binary, and gives them what t
     CHECK(result.device.name == "Strict GPU");
 }
 
+TEST_CASE("on an unconfirmed generation, differing from the model alone is a warning") {
+    const std::string command = "matmul --m 300 --n 130 --k 40 --impl kernel --dtype tf32";
+    const Result result = result_of_run(command);
+    INFO(describe(result));
+    CHECK(result.verdict == Verdict::warn);
+    CHECK(result.findings.at(0).cause == Cause::model_mismatch);
+
+    const Result disagreeing = result_of_run(command + " --inject dense-flip");
+    CHECK(disagreeing.verdict == Verdict::fail);
+    CHECK_THAT(disagreeing.summary, has("other SMs"));
+}
+
 TEST_CASE("sm-sweep launches each unit's kernel, and fails a GPU on which they do nothing") {
     const Record record = on_strict_driver("sm-sweep --rounds 1 --json").record();
     CHECK(record.verdict == Verdict::fail);

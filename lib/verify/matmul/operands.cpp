@@ -10,7 +10,7 @@ namespace gpudiag::matmul {
 namespace {
 
 /// Labels of the random streams. Changing one changes what every seed gives.
-enum Label : std::uint8_t { dense, integers, one_hot_in_a, one_hot_in_b };
+enum Label : std::uint8_t { dense, integers, one_hot_in_a, one_hot_in_b, order_probe };
 
 /// An element of A or B, with its index as if the operand were row-major.
 struct Place {
@@ -55,38 +55,7 @@ Operands<V> make_operands(ThreadPool& pool, const InputSpec& spec, Label label, 
                                          [&](const Place& place) { return b_at(for_b, place); })};
 }
 
-/// As many exponents as the type has, but so few that no sum overflows or underflows in fp32.
-int wide_span(Dtype type) {
-    return type == Dtype::int8 ? 3 : std::min(30, 1 - format_of(type).min_exponent());
-}
-
-double real_value(Data data, int span, Random random, std::size_t index) {
-    switch (data) {
-        case Data::uniform: return random.signed_unit(index);
-        case Data::normal: return random.normal(index);
-        case Data::positive: return 0.5 + random.unit(index);
-        case Data::ramp: return (static_cast<double>(index % 67) / 67) + 0.5;
-        case Data::ones: return 1;
-        case Data::wide: return scattered(random, index, span);
-    }
-    return 0;
-}
-
-/// What real values are multiplied by to fill int8's range, as far as the sums allow.
-double int8_scale(Data data, std::size_t k) {
-    constexpr std::array<double, data_names.size()> peaks{1, 6, 1.5, 1.5, 1, 8};
-    const auto largest = static_cast<double>(integer_range(Dtype::int8, k).largest);
-    return data == Data::ones ? 1 : largest / peaks.at(static_cast<std::size_t>(data));
-}
-
 }  // namespace
-
-double scattered(Random random, std::size_t index, int span) {
-    const std::uint64_t choice = random.bits((2 * index) + 1);
-    const int exponent =
-        static_cast<int>((choice >> 33U) % (2 * static_cast<std::uint64_t>(span))) - span;
-    return ((choice & 1U) != 0 ? -1 : 1) * (1 + random.unit(2 * index)) * power_of_two(exponent);
-}
 
 double nonzero_integer(Random random, std::size_t index, std::size_t largest) {
     const std::uint64_t bits = random.bits(index);
@@ -96,13 +65,36 @@ double nonzero_integer(Random random, std::size_t index, std::size_t largest) {
 
 template <class V>
 Operands<V> make_dense(ThreadPool& pool, const InputSpec& spec, Data data) {
-    const int span = wide_span(spec.type);
-    const double scale = spec.type == Dtype::int8 ? int8_scale(data, spec.shape.k) : 1;
-    const auto value = [=, type = spec.type](Random random, const Place& place) {
-        const double real = scale * real_value(data, span, random, place.index);
-        return type == Dtype::fp32 ? real : round_to(type, real);
+    const Shape& shape = spec.shape;
+    const DataSpec kind{data, spec.type, shape.k};
+    const auto largest = static_cast<double>(integer_range(Dtype::int8, shape.k).largest);
+    const auto value = [&](Random random, const Element& element) {
+        const double real = spec.type == Dtype::int8 ? integer_value(kind, largest, random, element)
+                                                     : real_value(kind, random, element);
+        return spec.type == Dtype::fp32 ? real : round_to(spec.type, real);
     };
-    return make_operands<V>(pool, spec, dense, value, value);
+    Operands<V> operands = make_operands<V>(
+        pool, spec, dense,
+        [&](Random random, const Place& at) {
+            return value(random, {false, (at.batch * shape.m) + at.row, at.col, at.index});
+        },
+        [&](Random random, const Place& at) {
+            return value(random, {true, (at.batch * shape.n) + at.col, at.row, at.index});
+        });
+    operands.is_dense = true;
+    return operands;
+}
+
+template <class V>
+Operands<V> make_order_probe(ThreadPool& pool, const InputSpec& spec) {
+    // Narrow products fit in a sum with bits to spare, and are rounded only where they lie apart.
+    const int span = is_for_tensor_cores(spec.type) ? 6 : 1;
+    const auto value = [&](Random random, const Place& place) {
+        return round_to(spec.type, scattered(random, place.index, span));
+    };
+    Operands<V> operands = make_operands<V>(pool, spec, order_probe, value, value);
+    operands.is_dense = true;
+    return operands;
 }
 
 IntegerRange integer_range(Dtype type, std::size_t k) {
@@ -160,6 +152,8 @@ OneHotOperands<V>::OneHotOperands(ThreadPool& pool, const InputSpec& spec, Spars
 
 template Operands<float> make_dense(ThreadPool&, const InputSpec&, Data);
 template Operands<double> make_dense(ThreadPool&, const InputSpec&, Data);
+template Operands<float> make_order_probe(ThreadPool&, const InputSpec&);
+template Operands<double> make_order_probe(ThreadPool&, const InputSpec&);
 template Operands<float> make_integers(ThreadPool&, const InputSpec&);
 template Operands<double> make_integers(ThreadPool&, const InputSpec&);
 template class OneHotOperands<float>;

@@ -4,21 +4,13 @@
 #include <cstdint>
 
 #include "kernels/matmul/product.hpp"
-#include "lib/base/random.hpp"
+#include "lib/verify/matmul/data.hpp"
 
 namespace gpudiag::matmul {
 
 /// What the operands of a product can be.
 inline constexpr std::array operand_types{Dtype::fp32, Dtype::fp64, Dtype::tf32, Dtype::fp16,
                                           Dtype::bf16, Dtype::fp8,  Dtype::int8};
-
-enum class Data : std::uint8_t { uniform, normal, positive, ramp, ones, wide };
-inline constexpr auto data_names =
-    name_list("uniform", "normal", "positive", "ramp", "ones", "wide");
-constexpr Names names_of(Data /*tag*/) { return data_names; }
-
-/// A full mantissa with either sign, and an exponent from -`span` to `span` - 1.
-double scattered(Random random, std::size_t index, int span);
 
 /// From 1 to `largest`, with either sign. Never zero, so that a term left out always shows.
 double nonzero_integer(Random random, std::size_t index, std::size_t largest);
@@ -36,6 +28,11 @@ struct InputSpec {
 /// Dense data of the user's choice, rounded to the type. For int8 it is scaled to the type's range.
 template <class V>
 Operands<V> make_dense(ThreadPool& pool, const InputSpec& spec, Data data);
+
+/// Dense data on which two orders of summation, or two kinds of adder, differ in many values even
+/// for a short k. The type is no integer type.
+template <class V>
+Operands<V> make_order_probe(ThreadPool& pool, const InputSpec& spec);
 
 /// How large and how sparse integer operands must be for Σ|a||b| to stay under `exact_sum_limit`.
 struct IntegerRange {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "lib/platform/vectorised.hpp"
 #include "lib/verify/blas.hpp"
 #include "lib/verify/matmul/replay.hpp"
+#include "lib/verify/tensor_core/product.hpp"
 
 namespace gpudiag::matmul {
 namespace {
@@ -25,16 +25,18 @@ constexpr double most_plain_terms = 0x1p33;
 // int8 has the only integers whose whole sums may pass what fp32 holds.
 static_assert(replay_depth * 127 * 127 < 1U << 24U);
 
+/// Takes every `step`th row.
 template <class V>
-void pack(Matrices<const V> from, std::size_t rows, std::size_t cols, std::vector<V>& to) {
+void pack(Matrices<const V> from, std::size_t rows, std::size_t cols, std::size_t step,
+          std::vector<V>& to) {
     to.resize(rows * cols);
     for (std::size_t i = 0; i < rows; ++i) {
         if (from.layout.transposed) {
             for (std::size_t j = 0; j < cols; ++j) {
-                to[(i * cols) + j] = *from.at(0, i, j);
+                to[(i * cols) + j] = *from.at(0, i * step, j);
             }
         } else {
-            std::copy_n(from.at(0, i, 0), cols, &to[i * cols]);
+            std::copy_n(from.at(0, i * step, 0), cols, &to[i * cols]);
         }
     }
 }
@@ -47,14 +49,15 @@ public:
         : rows_(rows),
           cols_(cols),
           small_integers_(wanted.small_integers),
+          tensor_cores_(wanted.tensor_cores),
           exact_(rows * cols),
           magnitude_(wanted.magnitudes ? rows * cols : 0),
           replayed_(wanted.replay ? rows * cols : 0),
           plain_(wanted.plain_loop ? rows * cols : 0) {}
 
-    void add(Matrices<const V> a, Matrices<const V> b, std::size_t depth) {
-        pack(a, rows_, depth, a_);
-        pack(b, depth, cols_, b_);
+    void add(Matrices<const V> a, std::size_t row_step, Matrices<const V> b, std::size_t depth) {
+        pack(a, rows_, depth, row_step, a_);
+        pack(b, depth, cols_, 1, b_);
         if (small_integers_) {
             add_narrow_product(exact_, 1, depth);
         } else {
@@ -63,13 +66,16 @@ public:
             blas_product(rows_, cols_, depth, wide_a_.data(), wide_b_.data(), 1.0, exact_.data());
         }
         if (!replayed_.empty()) {
-            replay({a_.data(), b_.data(), replayed_.data(), rows_, cols_, depth}, Steps::fused);
+            add_in_order({a_.data(), b_.data(), replayed_.data(), rows_, cols_, depth});
         }
         if (!plain_.empty()) {
             replay({a_.data(), b_.data(), plain_.data(), rows_, cols_, depth}, Steps::separate);
         }
         if (!magnitude_.empty()) {
-            const auto size = [](V value) { return std::fabs(value); };
+            // A tensor core aligns a subnormal factor as if it were the smallest normal.
+            const auto least =
+                static_cast<V>(tensor_cores_ ? power_of_two(tensor_cores_->least_exponent()) : 0);
+            const auto size = [least](V x) { return x == 0 ? 0 : std::max(std::fabs(x), least); };
             std::ranges::transform(a_, a_.begin(), size);
             std::ranges::transform(b_, b_.begin(), size);
             add_narrow_product(magnitude_, magnitude_margin, depth);
@@ -97,6 +103,15 @@ public:
     }
 
 private:
+    void add_in_order(const Dense<V>& product) const {
+        if constexpr (std::is_same_v<V, float>) {
+            if (tensor_cores_) {
+                return tensor_core::add_product(*tensor_cores_, product);
+            }
+        }
+        replay(product, Steps::fused);
+    }
+
     /// Adds `factor` times the product of the packed operands, which is taken in V.
     void add_narrow_product(std::vector<double>& sums, double factor, std::size_t depth) {
         part_.resize(sums.size());
@@ -108,6 +123,7 @@ private:
     std::size_t rows_;
     std::size_t cols_;
     bool small_integers_;
+    std::optional<tensor_core::Model> tensor_cores_;
     std::vector<double> exact_;
     std::vector<double> magnitude_;
     std::vector<V> replayed_;
@@ -119,55 +135,54 @@ private:
     std::vector<double> wide_b_;
 };
 
-/// The panel's rows in runs of at most `block_rows`, each within one batch.
-std::vector<Range> row_runs(const Shape& shape, Range rows) {
+/// The panel's own rows, counted from 0, in runs of at most `block_rows` within one batch.
+std::vector<Range> row_runs(const Shape& shape, const Panel& panel) {
     std::vector<Range> runs;
-    for (std::size_t top = rows.begin; top < rows.end; top = runs.back().end) {
-        const std::size_t batch_end = ((top / shape.m) + 1) * shape.m;
-        runs.push_back({.begin = top, .end = std::min({top + block_rows, batch_end, rows.end})});
+    for (std::size_t top = 0; top < panel.height(); top = runs.back().end) {
+        const std::size_t in_batch = ceil_div(shape.m - (panel.row(top) % shape.m), panel.step);
+        runs.push_back({top, std::min({top + block_rows, top + in_batch, panel.height()})});
     }
     return runs;
+}
+
+/// Cuts every `step`th of the rows into panels.
+void add_panels(std::vector<Panel>& panels, const Shape& shape, Range rows, std::size_t step) {
+    // The second limit keeps the list of blocks short where each batch is a single value.
+    const std::size_t reach = step * std::clamp<std::size_t>(panel_values / shape.n, 1, 1U << 20U);
+    for (std::size_t top = rows.begin; top < rows.end; top += reach) {
+        for (std::size_t j = 0; j < ceil_div(shape.n, panel_values); ++j) {
+            panels.push_back(
+                {{top, std::min(top + reach, rows.end)}, piece_of(shape.n, panel_values, j), step});
+        }
+    }
 }
 
 }  // namespace
 
 std::vector<Panel> all_panels(const Shape& shape) {
-    const std::size_t rows = shape.batch * shape.m;
-    // The second limit keeps the list of blocks short where each batch is a single value.
-    const std::size_t height = std::clamp<std::size_t>(panel_values / shape.n, 1, 1U << 20U);
     std::vector<Panel> panels;
-    for (std::size_t i = 0; i < ceil_div(rows, height); ++i) {
-        for (std::size_t j = 0; j < ceil_div(shape.n, panel_values); ++j) {
-            panels.push_back({piece_of(rows, height, i), piece_of(shape.n, panel_values, j)});
-        }
-    }
+    add_panels(panels, shape, {0, shape.batch * shape.m}, 1);
     return panels;
 }
 
-std::vector<Panel> sample_panels(const Shape& shape, Random random) {
-    constexpr std::size_t samples = 16;
-    constexpr std::size_t width = 8 * replay_cols;
-    constexpr std::size_t terms_per_sample = std::size_t{1} << 29U;
-    const std::size_t height = std::clamp(terms_per_sample / width / shape.k, replay_rows, width);
-    const std::size_t rows = shape.batch * shape.m;
-    const std::size_t across = ceil_div(shape.n, width);
-    const std::size_t count = ceil_div(rows, height) * across;
-    std::set<std::size_t> chosen{0, count - 1};
-    for (std::size_t draw = 0; chosen.size() < std::min(samples, count); ++draw) {
-        chosen.insert(random.below(draw, count));
-    }
+std::vector<Panel> sample_panels(const Shape& shape) {
+    // One less than a tile, so that the row lies elsewhere in each, and other threads make it.
+    constexpr std::size_t step = tile_side - 1;
     std::vector<Panel> panels;
-    panels.reserve(chosen.size());
-    for (const std::size_t i : chosen) {
-        panels.push_back(
-            {piece_of(rows, height, i / across), piece_of(shape.n, width, i % across)});
+    if (shape.m <= step) {
+        add_panels(panels, shape, {shape.m - 1, shape.batch * shape.m}, shape.m);
+        return panels;
+    }
+    for (std::size_t top = 0; top < shape.batch * shape.m; top += shape.m) {
+        add_panels(panels, shape, {top + ((shape.m - 1) % step), top + shape.m}, step);
     }
     return panels;
 }
 
 Seconds full_reference_time(const Shape& shape, Dtype type, std::size_t threads) {
     // Terms a second for all the sums together, on a slow core with AVX2.
-    const double rate = (cpu_has_fma() ? 5e9 : 2e7) / (type == Dtype::fp64 ? 2 : 1);
+    const double rate =
+        (cpu_has_fma() ? 5e9 : 2e7) / (type == Dtype::fp32 || type == Dtype::int8 ? 1 : 2);
     const double terms = static_cast<double>(shape.batch) * static_cast<double>(shape.k) *
                          static_cast<double>(round_up(shape.m, replay_rows)) *
                          static_cast<double>(round_up(shape.n, replay_cols));
@@ -183,7 +198,7 @@ PanelReference<V> make_panel_reference(ThreadPool& pool, const Operands<V>& oper
         .exact = HostArray<double>(panel.size()),
         .magnitude = HostArray<double>(wanted.magnitudes ? panel.size() : 0),
         .replayed = HostArray<V>(wanted.replay ? panel.size() : 0)};
-    const std::vector<Range> runs = row_runs(shape, panel.rows);
+    const std::vector<Range> runs = row_runs(shape, panel);
     const std::size_t across = ceil_div(panel.cols.size(), block_cols);
     const auto plain_stride = static_cast<std::size_t>(std::ceil(
         static_cast<double>(shape.outputs()) * static_cast<double>(shape.k) / most_plain_terms));
@@ -191,17 +206,18 @@ PanelReference<V> make_panel_reference(ThreadPool& pool, const Operands<V>& oper
     pool.for_each(plain_errors.size(), [&](std::size_t block) {
         const Range rows = runs[block / across];
         const Range cols = piece_of(panel.cols.size(), block_cols, block % across);
-        const std::size_t batch = rows.begin / shape.m;
+        const std::size_t top = panel.row(rows.begin);
+        const std::size_t batch = top / shape.m;
         ReferenceParts here = wanted;
         here.plain_loop = wanted.plain_loop && block % plain_stride == 0;
         BlockSums<V> sums(rows.size(), cols.size(), here);
         for (std::size_t k = 0; k < shape.k; k += replay_depth) {
             pool.throw_if_cancelled();
-            sums.add(operands.a().from(batch, rows.begin % shape.m, k),
+            sums.add(operands.a().from(batch, top % shape.m, k), panel.step,
                      operands.b().from(batch, k, panel.cols.begin + cols.begin),
                      std::min(replay_depth, shape.k - k));
         }
-        sums.store(reference, ((rows.begin - panel.rows.begin) * panel.cols.size()) + cols.begin);
+        sums.store(reference, (rows.begin * panel.cols.size()) + cols.begin);
         plain_errors[block] = sums.plain_loop_error();
     });
     reference.plain_loop_error = std::ranges::max(plain_errors);

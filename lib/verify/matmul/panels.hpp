@@ -1,9 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "kernels/matmul/product.hpp"
-#include "lib/base/random.hpp"
+#include "lib/verify/tensor_core/model.hpp"
 
 namespace gpudiag::matmul {
 
@@ -11,8 +12,11 @@ namespace gpudiag::matmul {
 struct Panel {
     Range rows;
     Range cols;
+    std::size_t step = 1;  ///< From each row that it has to the next.
 
-    [[nodiscard]] std::size_t size() const { return rows.size() * cols.size(); }
+    [[nodiscard]] std::size_t height() const { return ceil_div(rows.size(), step); }
+    [[nodiscard]] std::size_t row(std::size_t i) const { return rows.begin + (i * step); }
+    [[nodiscard]] std::size_t size() const { return height() * cols.size(); }
 };
 
 /// The most values in a panel, which bounds the memory that references take.
@@ -21,8 +25,8 @@ inline constexpr std::size_t panel_values = std::size_t{1} << 24U;
 /// Panels that cover C, in the order of its indexes.
 std::vector<Panel> all_panels(const Shape& shape);
 
-/// A few small panels at random places, the first and last corner among them.
-std::vector<Panel> sample_panels(const Shape& shape, Random random);
+/// Whole rows that pass through every tile: the last of each matrix, and every 127th before it.
+std::vector<Panel> sample_panels(const Shape& shape);
 
 /// About how long the references for all panels take.
 Seconds full_reference_time(const Shape& shape, Dtype type, std::size_t threads);
@@ -33,6 +37,10 @@ struct ReferenceParts {
     bool plain_loop = false;
     /// The operands are those of `make_integers`, so V holds `replay_depth` terms' sum exactly.
     bool small_integers = false;
+    /// What the replay follows, in place of fused multiply-adds.
+    std::optional<tensor_core::Model> tensor_cores;
+
+    bool operator==(const ReferenceParts&) const = default;
 };
 
 /// The CPU's answers for one panel, row-major. What was not wanted is empty.
@@ -41,7 +49,7 @@ struct PanelReference {
     Panel panel;
     HostArray<double> exact;      ///< In fp64, by OpenBLAS.
     HostArray<double> magnitude;  ///< At least Σ|a||b|.
-    HostArray<V> replayed;        ///< What our kernel must give, to the bit.
+    HostArray<V> replayed;        ///< What the terms give, to the bit, when taken in order.
     double plain_loop_error = 0;  ///< How far a plain loop in V gets from `exact`, where tried.
 };
 

@@ -13,9 +13,10 @@ namespace {
 /// Old builds of OpenBLAS are wrong on some CPUs, and a CPU can be faulty too. So a scalar loop
 /// goes over the disputed values, and the device is blamed only if it agrees that they are wrong.
 template <class V, class IsRight>
-void confirm(const Operands<V>& operands, const Evidence& evidence, IsRight is_right) {
+void confirm(const Operands<V>& operands, const ReferenceParts& parts, const Evidence& evidence,
+             IsRight is_right) {
     for (const Mismatch& wrong : evidence.first) {
-        const ScalarAnswer<V> answer = scalar_answer(operands, wrong.index);
+        const ScalarAnswer<V> answer = scalar_answer(operands, wrong.index, parts.tensor_cores);
         if (is_right(answer, wrong.actual_bits)) {
             throw Error(
                 {.summary = "the CPU's own reference is wrong, so nothing can be judged",
@@ -23,6 +24,17 @@ void confirm(const Operands<V>& operands, const Evidence& evidence, IsRight is_r
                                          "and agrees with the device.",
                                          wrong.index, wrong.expected.value, answer.exact),
                  .advice = "update OpenBLAS, or run with OPENBLAS_CORETYPE=Haswell"});
+        }
+    }
+}
+
+template <class Out, class V>
+void count_row(const Actual<Out>& row, const PanelReference<V>& answers, std::size_t offset,
+               TileDifferences& off_replay) {
+    if constexpr (std::is_same_v<Out, V>) {
+        if (answers.replayed.size() > 0) {
+            off_replay.add(row.offset, row.values,
+                           answers.replayed.view().subspan(offset, row.values.size()));
         }
     }
 }
@@ -67,14 +79,14 @@ Evidence Reference<Out>::compare(const Observation<Out>& observed, CompareRow co
             const auto compare_rows = [&](Range rows, Evidence& evidence) {
                 for (std::size_t i = rows.begin; i < rows.end; ++i) {
                     const std::size_t index =
-                        ((panel.rows.begin + i) * operands_->shape.n) + panel.cols.begin;
+                        (panel.row(i) * operands_->shape.n) + panel.cols.begin;
                     const Actual<Out> row{observed.values.view().subspan(index, width), index,
                                           &observed.sms};
                     compare_row(row, answers, i * width, evidence);
                 }
             };
-            whole.merge(gather(*pool_, whole.type, panel.rows.size(),
-                               ceil_div(light_work_step, width), compare_rows));
+            whole.merge(gather(*pool_, whole.type, panel.height(), ceil_div(light_work_step, width),
+                               compare_rows));
             plain_loop_error_ = std::max(plain_loop_error_, answers.plain_loop_error);
         }
     }
@@ -95,9 +107,10 @@ Evidence Reference<Out>::against_replay(const Observation<Out>& observed) {
                         std::isfinite(error) ? std::max(found.max_error, error) : found.max_error;
                 }
             });
-        confirm(*operands_, evidence, [](const ScalarAnswer<V>& answer, std::uint64_t bits) {
-            return bits == bits_of(answer.replayed);
-        });
+        confirm(*operands_, wanted_, evidence,
+                [](const ScalarAnswer<V>& answer, std::uint64_t bits) {
+                    return bits == bits_of(answer.replayed);
+                });
         return evidence;
     } else {
         throw std::logic_error("only a floating-point product is replayed");
@@ -105,23 +118,36 @@ Evidence Reference<Out>::against_replay(const Observation<Out>& observed) {
 }
 
 template <class Out>
-Evidence Reference<Out>::against_bound(const Observation<Out>& observed, Bound bound) {
+Evidence Reference<Out>::against_bound(const Observation<Out>& observed, Bound bound,
+                                       TileDifferences* off_replay) {
     Evidence evidence =
-        compare(observed, [bound](const Actual<Out>& row, const PanelReference<V>& answers,
-                                  std::size_t offset, Evidence& found) {
+        compare(observed, [=](const Actual<Out>& row, const PanelReference<V>& answers,
+                              std::size_t offset, Evidence& found) {
             const auto expect = [&](std::size_t i) {
                 return Expectation{
                     .value = answers.exact[offset + i],
                     .allowed = bound.relative > 0 ? bound.at(answers.magnitude[offset + i]) : 0};
             };
             add_bounded_comparison(row, {0, row.values.size()}, expect, found);
+            if (off_replay != nullptr) {
+                count_row(row, answers, offset, *off_replay);
+            }
         });
-    confirm(*operands_, evidence, [bound](const ScalarAnswer<V>& answer, std::uint64_t bits) {
-        // Half the bound, since for fp64 the other half is the reference's own rounding.
-        return std::fabs(decode(dtype_of<Out>(), bits) - answer.exact) <=
-               bound.at(answer.magnitude) / 2;
-    });
+    confirm(*operands_, wanted_, evidence,
+            [bound](const ScalarAnswer<V>& answer, std::uint64_t bits) {
+                // Half the bound, since for fp64 the other half is the reference's own rounding.
+                return std::fabs(decode(dtype_of<Out>(), bits) - answer.exact) <=
+                       bound.at(answer.magnitude) / 2;
+            });
     return evidence;
+}
+
+template <class Out>
+void Reference<Out>::count_off_replay(const Observation<Out>& observed,
+                                      TileDifferences& off_replay) {
+    compare(observed,
+            [&](const Actual<Out>& row, const PanelReference<V>& answers, std::size_t offset,
+                Evidence& /*found*/) { count_row(row, answers, offset, off_replay); });
 }
 
 template <class Out>

@@ -7,6 +7,7 @@
 #include "lib/verify/evidence.hpp"
 #include "lib/verify/matmul/bounds.hpp"
 #include "lib/verify/matmul/panels.hpp"
+#include "lib/verify/matmul/tile_differences.hpp"
 
 namespace gpudiag::matmul {
 
@@ -28,7 +29,14 @@ public:
     Evidence against_replay(const Observation<Out>& observed);
 
     /// Holds every value to the bound around the fp64 answer. A zero bound asks for that answer.
-    Evidence against_bound(const Observation<Out>& observed, Bound bound);
+    /// Where there is a replay, the values that differ from it are counted in `off_replay`.
+    Evidence against_bound(const Observation<Out>& observed, Bound bound,
+                           TileDifferences* off_replay = nullptr);
+
+    /// Only counts those values, and judges nothing.
+    void count_off_replay(const Observation<Out>& observed, TileDifferences& off_replay);
+
+    [[nodiscard]] const ReferenceParts& parts() const { return wanted_; }
 
     /// Of the panels judged so far.
     [[nodiscard]] double plain_loop_error() const { return plain_loop_error_; }

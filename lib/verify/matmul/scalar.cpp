@@ -43,7 +43,8 @@ double with_layouts(const Operands<V>& operands, const MixUp& mix_up, std::size_
 }  // namespace
 
 template <class V>
-ScalarAnswer<V> scalar_answer(const Operands<V>& operands, std::size_t index) {
+ScalarAnswer<V> scalar_answer(const Operands<V>& operands, std::size_t index,
+                              const std::optional<tensor_core::Model>& tensor_cores) {
     ScalarAnswer<V> answer;
     long double sum = 0;
     for_each_term(operands.shape, operands.a(), operands.b(), index, [&](V a, V b) {
@@ -52,6 +53,15 @@ ScalarAnswer<V> scalar_answer(const Operands<V>& operands, std::size_t index) {
         answer.replayed = std::fma(a, b, answer.replayed);
     });
     answer.exact = static_cast<double>(sum);
+    if (tensor_cores) {
+        std::vector<float> row;
+        std::vector<float> col;
+        for_each_term(operands.shape, operands.a(), operands.b(), index, [&](V a, V b) {
+            row.push_back(static_cast<float>(a));
+            col.push_back(static_cast<float>(b));
+        });
+        answer.replayed = tensor_core::dot(*tensor_cores, row, col);
+    }
     return answer;
 }
 
@@ -91,8 +101,10 @@ void add_alternatives(DiagnosisInput& observed, const Operands<V>& operands, Dty
     });
 }
 
-template ScalarAnswer<float> scalar_answer(const Operands<float>&, std::size_t);
-template ScalarAnswer<double> scalar_answer(const Operands<double>&, std::size_t);
+template ScalarAnswer<float> scalar_answer(const Operands<float>&, std::size_t,
+                                           const std::optional<tensor_core::Model>&);
+template ScalarAnswer<double> scalar_answer(const Operands<double>&, std::size_t,
+                                            const std::optional<tensor_core::Model>&);
 template void add_alternatives(DiagnosisInput&, const Operands<float>&, Dtype);
 template void add_alternatives(DiagnosisInput&, const Operands<double>&, Dtype);
 

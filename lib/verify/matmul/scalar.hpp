@@ -5,6 +5,7 @@
 
 #include "kernels/matmul/product.hpp"
 #include "lib/verify/diagnosis_input.hpp"
+#include "lib/verify/tensor_core/model.hpp"
 
 namespace gpudiag::matmul {
 
@@ -16,8 +17,10 @@ struct ScalarAnswer {
     V replayed = 0;
 };
 
+/// The replay follows `tensor_cores`, or without them takes fused multiply-adds.
 template <class V>
-ScalarAnswer<V> scalar_answer(const Operands<V>& operands, std::size_t index);
+ScalarAnswer<V> scalar_answer(const Operands<V>& operands, std::size_t index,
+                              const std::optional<tensor_core::Model>& tensor_cores = {});
 
 /// The dimensions of C as NumPy would give them.
 std::vector<std::size_t> dimensions(std::size_t batch, std::size_t rows, std::size_t cols);

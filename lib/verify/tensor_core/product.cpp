@@ -78,9 +78,11 @@ void add_block(const Adder& adder, std::span<const Factor> a, const Strip::Facto
     }
 }
 
-Strip::Row multiply(const Model& model, std::span<const Factor> a, const Strip::Factors* b) {
+Strip::Row multiply(const Model& model, std::span<const Factor> a, const Strip::Factors* b,
+                    const Strip::Row& earlier) {
     Strip::Row promoted{};
     Strip::Row sums{};
+    (model.promote_every == SIZE_MAX ? sums : promoted) = earlier;
     for (std::size_t first = 0; first < a.size(); first += model.adder.block) {
         add_block(model.adder, a.subspan(first, model.adder.block), b + first, sums);
         const std::size_t end = first + model.adder.block;
@@ -118,8 +120,27 @@ Strip::Strip(const Model& model, matmul::Matrices<const float> b, std::size_t de
     }
 }
 
-Strip::Row Strip::times(std::span<const Factor> row) const {
-    return vectorised<multiply>(model_, row, rows_.data());
+Strip::Row Strip::times(std::span<const Factor> row, const Row& earlier) const {
+    return vectorised<multiply>(model_, row, rows_.data(), earlier);
+}
+
+void add_product(const Model& model, const matmul::Dense<float>& product) {
+    using matmul::Layout;
+    const auto& [a, b, c, rows, cols, depth] = product;
+    std::vector<std::vector<Factor>> prepared(rows);
+    for (std::size_t row = 0; row < rows; ++row) {
+        prepared[row] = prepare_row(model, {a + (row * depth), Layout::dense(1, depth)}, depth);
+    }
+    for (std::size_t left = 0; left < cols; left += width) {
+        const std::size_t count = std::min(width, cols - left);
+        const Strip strip(model, {b + left, Layout::dense(depth, cols)}, depth, count);
+        for (std::size_t row = 0; row < rows; ++row) {
+            float* const place = c + (row * cols) + left;
+            Strip::Row sums{};
+            std::copy_n(place, count, sums.begin());
+            std::copy_n(strip.times(prepared[row], sums).begin(), count, place);
+        }
+    }
 }
 
 }  // namespace gpudiag::tensor_core

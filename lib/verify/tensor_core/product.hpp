@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "kernels/matmul/problem.hpp"
+#include "lib/verify/matmul/replay.hpp"
 #include "lib/verify/tensor_core/model.hpp"
 
 /// `dot` for many values at once, in a form that the compiler vectorises.
@@ -32,12 +33,16 @@ public:
     /// The first `cols` columns of the first matrix, which are at most `width`.
     Strip(const Model& model, matmul::Matrices<const float> b, std::size_t depth, std::size_t cols);
 
-    /// A row of the product. No sum may overflow.
-    [[nodiscard]] Row times(std::span<const Factor> row) const;
+    /// A row of the product. No sum may overflow. `earlier` is what the terms before these gave,
+    /// whose number is a multiple of the block, and of `promote_every` if the model promotes.
+    [[nodiscard]] Row times(std::span<const Factor> row, const Row& earlier = {}) const;
 
 private:
     Model model_;
     std::vector<Factors> rows_;
 };
+
+/// Takes each sum of C through the terms of a piece of k, as `Strip::times` does.
+void add_product(const Model& model, const matmul::Dense<float>& product);
 
 }  // namespace gpudiag::tensor_core

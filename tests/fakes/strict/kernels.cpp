@@ -117,6 +117,7 @@ void run_kernel(const std::string& name, const void* argument, LaunchShape shape
         {"roots_fp64", taking(take_roots<double>)},
         {"tiled_fp32", taking(multiply<float>)},
         {"tiled_fp64", taking(multiply<double>)},
+        {"mma_tf32", taking(multiply<float>)},  // Right, but not as tensor cores round.
         {"plain_fp32", taking(multiply<float>)},
         {"plain_fp64", taking(multiply<double>)},
         {"clear", taking(clear)},

@@ -1,6 +1,8 @@
 #include <cmath>
+#include <set>
 
 #include "lib/verify/matmul/checksums.hpp"
+#include "lib/verify/matmul/dot_model.hpp"
 #include "lib/verify/matmul/operands.hpp"
 #include "lib/verify/matmul/reference.hpp"
 #include "lib/verify/matmul/scalar.hpp"
@@ -165,7 +167,7 @@ TEST_CASE("a wrong CPU reference is an error, and no accusation of the device") 
         reference.against_bound(scalar_product(operands), rounding_bound(Dtype::fp32, 4)), Error);
 }
 
-TEST_CASE("panels cover a product past 2^31 elements in order, and samples include both corners") {
+TEST_CASE("panels cover a product past 2^31 elements in order") {
     const Shape shape = GENERATE(Shape{50'000, 50'000, 9}, Shape{2, 3'000'000'000, 1});
     std::size_t covered = 0;
     for (const Panel& panel : all_panels(shape)) {
@@ -174,9 +176,76 @@ TEST_CASE("panels cover a product past 2^31 elements in order, and samples inclu
         covered += panel.size();
     }
     CHECK(covered == shape.outputs());
-    const auto samples = sample_panels(shape, Random(1));
-    CHECK(samples.front().rows.begin + samples.front().cols.begin == 0);
-    CHECK(samples.back().rows.end * samples.back().cols.end == shape.outputs());
+}
+
+TEST_CASE("the sample has a row through every tile, and its reference is of those rows") {
+    ThreadPool pool(2);
+    const Shape shape = GENERATE(Shape{1, 5, 3}, Shape{3, 130, 4, 9}, Shape{129, 3, 4, 3, true},
+                                 Shape{700, 260, 5});
+    const auto operands = make_dense<float>(pool, {.shape = shape}, Data::uniform);
+    const Tiling tiling = Extent{.batches = shape.batch, .rows = shape.m, .cols = shape.n}.tiling();
+    std::set<std::size_t> touched;
+    for (const Panel& panel : sample_panels(shape)) {
+        const auto reference = make_panel_reference(pool, operands, panel, {.replay = true});
+        for (std::size_t i = 0; i < panel.size(); ++i) {
+            const std::size_t index = (panel.row(i / shape.n) * shape.n) + (i % shape.n);
+            REQUIRE(reference.replayed[i] == scalar_answer(operands, index).replayed);
+            touched.insert(tiling.tile_of(index));
+        }
+    }
+    CHECK(touched.size() == tiling.tiles());
+}
+
+TEST_CASE("on every kind of data the blocked model is the plain one, and inside the bound") {
+    using enum Dtype;
+    ThreadPool pool(2);
+    const Dtype type = GENERATE(fp16, bf16, tf32, fp8);
+    const Shape shape = GENERATE(Shape{3, 35, 600}, Shape{30, 30, 2});
+    for (const std::string_view name : data_names) {
+        const auto operands =
+            make_dense<float>(pool, {.shape = shape, .type = type}, from_name<Data>(name).value());
+        for (const Route route : {Route::mma_sync, Route::cublas}) {
+            const auto model = dot_model_for({.compute_capability = 90}, type, route).tensor_cores;
+            const auto reference =
+                make_panel_reference(pool, operands, all_panels(shape).front(),
+                                     {.magnitudes = true, .replay = true, .tensor_cores = model});
+            std::size_t wrong = 0;
+            for (std::size_t i = 0; i < shape.outputs(); ++i) {
+                const float sum = reference.replayed[i];
+                const bool right =
+                    bits_of(sum) == bits_of(scalar_answer(operands, i, model).replayed) &&
+                    std::fabs(sum - reference.exact[i]) <=
+                        rounding_bound(type, shape.k).at(reference.magnitude[i]);
+                wrong += right ? 0 : 1;
+            }
+            INFO(name_of(type) << " " << name);
+            CHECK(wrong == 0);
+        }
+    }
+}
+
+TEST_CASE("each kind of data has what its name says") {
+    ThreadPool pool(2);
+    const Dtype type = GENERATE(Dtype::fp32, Dtype::fp16, Dtype::bf16, Dtype::fp8);
+    const NumberFormat format = format_of(type);
+    const InputSpec spec{.shape = {100, 100, 200}, .type = type};
+    const auto share = [&](Data data, auto has) {
+        const auto operands = make_dense<float>(pool, spec, data);
+        const auto count = std::ranges::count_if(operands.a_values.view(),
+                                                 [&](float a) { return has(std::fabs(a)); });
+        return static_cast<double>(count) / 20'000;
+    };
+    const double least = format.smallest_normal();
+    CHECK(share(Data::subnormal, [&](double a) { return a > 0 && a < least; }) > 0.15);
+    CHECK(share(Data::sparse, [](double a) { return a == 0; }) > 0.8);
+    CHECK(share(Data::heavy_tailed, [](double a) { return a > 12; }) > 0.003);
+    CHECK(share(Data::exponents, [&](double a) { return a < 8 * least; }) > 0);
+    CHECK(share(Data::exponents, [&](double a) { return a > format.largest / 8; }) > 0);
+    CHECK(share(Data::full_mantissas, [&](double a) {
+              return a + format.spacing_at(a) == std::exp2(std::ilogb(a) + 1);
+          }) == 1);
+    const auto answer = scalar_answer(make_dense<float>(pool, spec, Data::cancelling), 7);
+    CHECK(std::fabs(answer.exact) < answer.magnitude * format.unit_roundoff());
 }
 
 }  // namespace gpudiag::matmul

@@ -154,7 +154,11 @@ std::vector<Job> plan(const Settings& settings) {
 }
 
 Cause cause_of(FaultKind fault) {
-    return fault == FaultKind::nan ? Cause::non_finite : from_name<Cause>(name_of(fault)).value();
+    switch (fault) {
+        case FaultKind::nan: return Cause::non_finite;
+        case FaultKind::dense_flip: return Cause::bit_flip;
+        default: return from_name<Cause>(name_of(fault)).value();
+    }
 }
 
 std::vector<Result> grade(std::span<const Result> results) {

@@ -1,0 +1,67 @@
+// What burn holds dense data to, after first products of made-up cards.
+
+#include <functional>
+
+#include "checks/burn/standard.hpp"
+#include "checks/burn/verify.hpp"
+#include "tests/support/catch.hpp"
+
+namespace gpudiag::burn {
+namespace {
+
+struct StandardFixture {
+    ThreadPool pool{2};
+    matmul::DotModel model;
+    OperandPool dense = std::move(make_operand_pools(pool, {.size = {Dtype::fp32, 256, 256}})[2]);
+    OperandLayout layout{.kind = OperandKind::dense, .key = 5};
+    Standard<float> standard;
+
+    /// How many values are wrong by the standard that is chosen, if the card changes the last bit
+    /// of those for which `differs(index, answer)`.
+    std::size_t wrong_after(const std::function<bool(std::size_t, std::size_t)>& differs) {
+        std::vector<float> values(dense.size.outputs());
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            const PoolEntry source = dense.source_of(layout, i);
+            const auto right = source.with_sign(static_cast<float>(dense.modelled[source.index]));
+            values[i] = std::bit_cast<float>(bits_of(right) ^ (differs(i, source.index) ? 1U : 0U));
+        }
+        standard = choose_standard<float>(pool, {&dense, layout, values, std::nullopt}, model);
+        return HostProduct<float>{&dense, layout, values, standard.answers()}
+            .compare(pool)
+            .mismatches;
+    }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(StandardFixture, "burn finds one SM's error, whatever the order and the card") {
+    model.is_confirmed = GENERATE(true, false);
+    CHECK(wrong_after([](std::size_t i, std::size_t) { return i == 777; }) == 1);
+    CHECK(standard.source == Source::model);
+    CHECK(wrong_after([](std::size_t i, std::size_t answer) {
+              return (answer % 2 == 0) != (i == 777);
+          }) == 1);
+    CHECK((standard.source == Source::consensus && !standard.doubts_model));
+}
+
+TEST_CASE_METHOD(StandardFixture,
+                 "burn blames a few sums on the card only if the model is confirmed") {
+    const auto one_sum_everywhere = [](std::size_t, std::size_t answer) { return answer == 9; };
+    CHECK(wrong_after(one_sum_everywhere) == 64);
+    model.is_confirmed = false;
+    CHECK(wrong_after(one_sum_everywhere) == 0);
+    CHECK(standard.doubts_model);
+}
+
+TEST_CASE_METHOD(StandardFixture, "burn allows an order that changes from tile to tile") {
+    CHECK(wrong_after([](std::size_t i, std::size_t) { return i / 256 < 64 && i % 2 == 0; }) == 0);
+    CHECK(standard.source == Source::first_product);
+}
+
+TEST_CASE("burn compares the sign of a zero, and a sum that cancels is +0 with either sign") {
+    CHECK_FALSE(Answers<float>{}.accepts(-0.0F, 0.0F));
+    CHECK(Answers<float>{.any_zero = true}.accepts(-0.0F, 0.0F));
+    CHECK(bits_of(PoolEntry{.negated = true}.with_sign(0.0F)) == 0);
+}
+
+}  // namespace gpudiag::burn
