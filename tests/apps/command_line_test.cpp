@@ -20,7 +20,7 @@ TEST_CASE("bad input gets one line that names it, exit 2 and no record") {
         {"matmul --n", "--n"},
         {"matmul --size 5", "--size"},
         {"matmul --dtype fp4", "fp64"},
-        {"matmul --impl kernel --dtype fp8-e5m2", "cublas"},
+        {"matmul --dtype fp8-e5m2", "--result"},
         {"matmul --device gpu", "--device"},
         {"matmul --device 0,", "--device"},
         {"matmul --timeout 0", "--timeout"},
