@@ -22,13 +22,14 @@ public:
 
     DenseOutcome run() && {
         product_->load(dense_->operands);
-        if (options_.knows_order && options_.trusts_model && outcome_.is_modelled) {
+        if (!outcome_.is_modelled) {
+            run_against(
+                [&](const auto& seen) { return dense_->reference.against_bound(seen, bound_); });
+        } else if (options_.knows_order && options_.trusts_model) {
             run_against([&](const auto& seen) { return dense_->reference.against_replay(seen); });
         } else {
             TileDifferences off_model(shape());
-            run_against([&](const auto& seen) {
-                return dense_->reference.against_bound(seen, bound_, &off_model);
-            });
+            run_against([&](const auto& seen) { return against_model_or_bound(seen, off_model); });
             outcome_.off_model = off_model.total();
             if (repeated_->rerun != Rerun::differs) {
                 weigh(off_model);
@@ -47,6 +48,18 @@ private:
         repeated_->run(
             *pool_, options_.runs, [&](Observation<Out>& into) { product_->run(into); }, verify);
         outcome_.against_cpu = repeated_->evidence;
+    }
+
+    /// The bound takes several times the model's work, and adds nothing where that matches.
+    Evidence against_model_or_bound(const Observation<Out>& seen, TileDifferences& off_model) {
+        Reference<Out>& model = dense_->reference;
+        Evidence counted = model.count_off_replay(seen, off_model);
+        if (off_model.total() == 0) {
+            return counted;
+        }
+        return Reference<Out>(*pool_, dense_->operands, model.panels(),
+                              {.magnitudes = true, .tensor_cores = model.parts().tensor_cores})
+            .against_bound(seen, bound_);
     }
 
     void take_evidence(Evidence evidence) {
@@ -77,10 +90,7 @@ private:
 
     [[nodiscard]] Reference<Out> reference_for(const Operands<V>& operands,
                                                const std::vector<Panel>& tiles) const {
-        return {*pool_,
-                operands,
-                tiles,
-                {.replay = true, .tensor_cores = dense_->reference.parts().tensor_cores}};
+        return {*pool_, operands, tiles, dense_->reference.parts()};
     }
 
     /// Those of the tiles in which the run nearly matches the model.

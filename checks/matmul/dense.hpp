@@ -14,12 +14,16 @@ struct DenseCase {
         : spec(from),
           data(kind),
           operands(std::move(values)),
-          reference(pool, operands, std::move(panels), wanted) {}
+          reference(pool, operands, std::move(panels), wanted),
+          for_errors(
+              pool, operands, panels_for_errors(from.shape),
+              {.magnitudes = true, .plain_loop = true, .tensor_cores = wanted.tensor_cores}) {}
 
     InputSpec spec;
     Data data;
     Operands<ValueFor<Out>> operands;
-    Reference<Out> reference;
+    Reference<Out> reference;   ///< The model's bits, or where there is none the fp64 answers.
+    Reference<Out> for_errors;  ///< It tells how large the rounding errors are, and judges nothing.
 };
 
 /// What a second run, with its tiles on other SMs, was held to.

@@ -45,8 +45,8 @@ Request request_of(const Params& params, std::size_t threads) {
 }
 
 bool worth_keeping(const Request& request) {
-    return !request.sampled && output_values(request.shape) <= panel_values &&
-           operand_values(request.shape) <= 2 * panel_values;
+    return !request.sampled && output_values(request.shape) <= replay_values &&
+           operand_values(request.shape) <= 2 * replay_values;
 }
 
 Footprint footprint(const Params& params, std::size_t threads) {
@@ -61,11 +61,10 @@ Footprint footprint(const Params& params, std::size_t threads) {
     const double outputs = output_values(shape) * value_bytes;
     const double operands = operand_values(shape) * value_bytes;
     const double packed = is_for_tensor_cores(request.type) ? on_device - outputs : 0;
-    const double reference =
-        std::min<double>(output_values(shape), panel_values) * (16 + value_bytes);
+    const double reference = (std::min<double>(output_values(shape), panel_values) * 16) +
+                             (std::min<double>(output_values(shape), replay_values) * value_bytes);
     const double checksums =
-        request.sampled ? 24 * real(shape.batch) * (real(shape.m) + real(shape.n) + real(shape.k))
-                        : 0;
+        24 * real(shape.batch) * (real(shape.m) + real(shape.n) + real(shape.k));
     const double scratch = real(threads) * 8e6;
     return {.host_bytes = ((worth_keeping(request) ? 2 : 1) * (operands + reference)) +
                           (2 * outputs) + packed + checksums + scratch,

@@ -86,28 +86,30 @@ private:
     }
 
     bool integers() {
-        context_->stage("computing the integer product on the CPU");
+        context_->stage("making integers");
         const Operands<V> operands = make_integers<V>(*pool_, spec_);
-        if (request_.sampled) {
-            run(operands, [&](const Observation<Out>& observed) {
-                return against_checksums(*pool_, operands, observed, context_->random());
-            });
-        } else {
-            Reference<Out> reference(*pool_, operands, all_panels(shape()),
-                                     {.small_integers = true});
-            run(operands, [&](const Observation<Out>& observed) {
-                return reference.against_bound(observed, {});
-            });
-        }
+        const bool is_large = shape().k >= 256 && shape().outputs() >= std::size_t{1} << 18U;
+        run(operands, [&](const Observation<Out>& observed) {
+            // Checksums catch as much in far less time, but show less of a pattern.
+            if (request_.sampled || is_large) {
+                Evidence evidence =
+                    against_checksums(*pool_, operands, observed, context_->random());
+                if (request_.sampled || evidence.mismatches == 0) {
+                    return evidence;
+                }
+            }
+            return Reference<Out>(*pool_, operands, all_panels(shape()), {.small_integers = true})
+                .against_bound(observed, {});
+        });
         return conclude("integers", operands);
     }
 
     std::shared_ptr<DenseCase<Out>> dense_case(std::shared_ptr<DenseCase<Out>> cached) {
         context_->stage("computing the product on the CPU");
         const bool keeps = worth_keeping(request_) && user_ == nullptr;
-        ReferenceParts parts{.magnitudes = rounds && (!is_replayed() || keeps),
+        ReferenceParts parts{.exact = !rounds,
                              .replay = rounds,
-                             .plain_loop = rounds,
+                             .small_integers = !rounds,
                              .tensor_cores = model_.tensor_cores};
         if (cached && cached->reference.parts() == parts) {
             return cached;
@@ -117,14 +119,17 @@ private:
                                                 : make_dense<V>(*pool_, spec_, request_.data);
         operands.is_dense = true;
         if constexpr (std::is_same_v<V, float>) {
-            if (user_ != nullptr && parts.tensor_cores) {
-                parts.replay = fits_tensor_core_model(operands);
+            if (user_ != nullptr && parts.tensor_cores && !fits_tensor_core_model(operands)) {
+                parts = {.magnitudes = true};
             }
         }
         auto dense = std::make_shared<DenseCase<Out>>(
             *pool_, spec_, request_.data, std::move(operands),
             request_.sampled ? sample_panels(shape()) : all_panels(shape()), parts);
         dense->reference.prepare();
+        if (rounds) {
+            dense->for_errors.prepare();
+        }
         if (keeps) {
             context_->cache_for_next_job(dense);
         }
@@ -140,7 +145,7 @@ private:
         Product<Out>& on_device = product();
         context_->stage("comparing with the CPU");
         const std::size_t least_runs = request_.sampled && is_ours() ? 1 : 2;
-        const DenseOutcome outcome =
+        DenseOutcome outcome =
             test_dense(*pool_, on_device, *dense,
                        {.knows_order = is_ours(),
                         .trusts_model = model_.is_confirmed,
@@ -153,8 +158,18 @@ private:
         result_.fingerprint =
             hash.fingerprint(!rounds || (is_ours() && !is_for_tensor_cores(request_.type)));
         if (conclude(name_of_dense_test(outcome), dense->operands, dense->reference.parts())) {
-            describe_pass(outcome, dense->reference.plain_loop_error());
+            if (rounds) {
+                add_errors(outcome.against_cpu, dense->for_errors);
+            }
+            describe_pass(outcome, dense->for_errors.plain_loop_error());
         }
+    }
+
+    void add_errors(Evidence& to, Reference<Out>& for_errors) const {
+        const Evidence errors =
+            for_errors.against_bound(repeated_.observed, rounding_bound(request_.type, shape().k));
+        to.max_error = std::max(to.max_error, errors.max_error);
+        to.max_share_of_allowed = std::max(to.max_share_of_allowed, errors.max_share_of_allowed);
     }
 
     [[nodiscard]] std::string_view name_of_dense_test(const DenseOutcome& outcome) const {

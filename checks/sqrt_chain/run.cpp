@@ -30,6 +30,10 @@ public:
         : context_(&context), user_(user), setup_(setup_of(context.params())) {}
 
     Result run() && {
+        if (setup_.all_floats && setup_.root == Root::ieee) {
+            context_->stage("taking the roots on the CPU");
+            right_sums_ = sums_of_all_roots(context_->pool(), setup_, stats_);
+        }
         Device& device = context_->device();
         take_user_launch(device.facts());
         bound_ = setup_.root == Root::approximate ? approximate_root_bound(device.facts()) : 0;
@@ -38,11 +42,11 @@ public:
         std::vector<Pin> pins;
         for (std::size_t i = 0; i < chunks; ++i) {
             const Range values = piece_of(setup_.total, setup_.chunk_size, i);
-            if (!run_chunk(chain, values)) {
+            if (!has_right_sum(chain, i) && !run_chunk(chain, values)) {
                 explain(values);
                 return std::move(result_);
             }
-            if (i == 0 && chunks >= chunks_worth_pinning) {
+            if (i == 0 && chunks >= chunks_worth_pinning && right_sums_.empty()) {
                 for (const HostArray<T>* array :
                      {&inputs_, &repeated_.observed.values, &repeated_.observed.earlier,
                       &next_inputs_, &next_.values, &next_.earlier}) {
@@ -92,13 +96,33 @@ private:
             return verify<T>(context_->pool(), {inputs_.view(), values.begin}, steps, bound_,
                              stats_);
         });
-        if (values.end < setup_.total) {
+        if (values.end < setup_.total && right_sums_.empty()) {
             const Range next =
                 piece_of(setup_.total, setup_.chunk_size, values.end / setup_.chunk_size);
             make_inputs(next, next_inputs_);
             chain.run(next, next_inputs_.view(), next_);
         }
         return evidence.get();
+    }
+
+    /// All the floats are 16 GiB, so past the first chunk only their sums are compared. One that
+    /// has another sum is left in `next_`, as if it had run ahead.
+    bool has_right_sum(Chain<T>& chain, std::size_t chunk) {
+        if (chunk == 0 || right_sums_.empty()) {
+            return false;
+        }
+        const Range values = piece_of(setup_.total, setup_.chunk_size, chunk);
+        for (std::size_t i = 0; i < context_->settings().repeat; ++i) {
+            chain.run(values, {}, next_, right_sums_[chunk]);
+            if (next_.values.size() > 0) {
+                return false;
+            }
+        }
+        hash_.add_sum(right_sums_[chunk]);
+        result_.compared += values.size();
+        kernel_time_ += next_.kernel_time;
+        copy_time_ += next_.copy_time;
+        return true;
     }
 
     /// The first chunk runs at least twice, since its first launch is timed with the kernel's
@@ -218,6 +242,7 @@ private:
     RepeatedRun<T, Steps<T>> repeated_;
     HostArray<T> next_inputs_;
     Steps<T> next_;
+    std::vector<std::uint64_t> right_sums_;
 
     RootStats stats_;
     OutputHash hash_;

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "lib/base/keyed_word.hpp"
 #include "lib/platform/vectorised.hpp"
 #include "lib/verify/comparison.hpp"
 
@@ -14,12 +15,14 @@ constexpr std::size_t block = 2048;
 
 /// Every NaN becomes the one that a GPU makes, so that right blocks are equal as bytes.
 template <class T>
+constexpr BitsOf<T> gpu_nan = std::numeric_limits<BitsOf<T>>::max() / 2;
+
+template <class T>
 void take_roots(const T* from, T* to, std::size_t count) {
-    constexpr BitsOf<T> nan = std::numeric_limits<BitsOf<T>>::max() / 2;
 #pragma omp simd
     for (std::size_t i = 0; i < count; ++i) {
         const T root = std::sqrt(from[i]);
-        to[i] = std::isnan(root) ? std::bit_cast<T>(nan) : root;
+        to[i] = std::isnan(root) ? std::bit_cast<T>(gpu_nan<T>) : root;
     }
 }
 
@@ -91,7 +94,37 @@ Evidence first_wrong_step(std::size_t depth, OfStep evidence_of) {
     return all;
 }
 
+std::uint64_t sum_of_roots(Range floats) {
+    std::uint64_t sum = 0;
+    const auto first = static_cast<std::uint32_t>(floats.begin);
+#pragma omp simd reduction(+ : sum)
+    for (std::uint32_t i = 0; i < static_cast<std::uint32_t>(floats.size()); ++i) {
+        const float root = std::sqrt(std::bit_cast<float>(first + i));
+        sum += keyed(std::isnan(root) ? gpu_nan<float> : bits_of(root), first + i);
+    }
+    return sum;
+}
+
 }  // namespace
+
+std::vector<std::uint64_t> sums_of_all_roots(ThreadPool& pool, const Setup& setup,
+                                             RootStats& stats) {
+    constexpr std::size_t step = std::size_t{1} << 20U;
+    std::vector<std::uint64_t> sums(ceil_div(setup.total, setup.chunk_size));
+    std::mutex mutex;
+    const std::size_t pieces = ceil_div(setup.chunk_size, step);
+    pool.for_each(sums.size() * pieces, [&](std::size_t task) {
+        const Range chunk = piece_of(setup.total, setup.chunk_size, task / pieces);
+        const std::size_t begin = std::min(chunk.end, chunk.begin + (task % pieces * step));
+        const Stopwatch stopwatch;
+        const std::uint64_t sum =
+            vectorised<sum_of_roots>(Range{begin, std::min(chunk.end, begin + step)});
+        const std::scoped_lock lock(mutex);
+        sums[task / pieces] += sum;
+        stats.cpu_time += stopwatch.elapsed();
+    });
+    return sums;
+}
 
 void RootStats::add(const RootStats& other) {
     cpu_time += other.cpu_time;

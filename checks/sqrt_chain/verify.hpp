@@ -44,4 +44,8 @@ Evidence verify(ThreadPool& pool, const Start<T>& start, const Steps<T>& steps, 
 template <class T>
 Evidence difference(ThreadPool& pool, const Steps<T>& later, const Steps<T>& first);
 
+/// For each chunk of all floats, the keyed sum of their correctly rounded roots.
+std::vector<std::uint64_t> sums_of_all_roots(ThreadPool& pool, const Setup& setup,
+                                             RootStats& stats);
+
 }  // namespace gpudiag::sqrt_chain

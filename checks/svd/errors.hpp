@@ -8,7 +8,7 @@ namespace gpudiag::svd {
 
 /// The tall matrix, and what is known to be true of it.
 struct Reference {
-    Matrix a;
+    Matrix a;  ///< A run holds it only as the solver takes it, until there is a failure to explain.
     std::vector<double> singular;
     Dtype type = Dtype::fp32;
     bool is_complex = false;
@@ -44,15 +44,20 @@ struct Errors {
     Worst residual;  ///< ‖A·vⱼ − sⱼ·uⱼ‖ / σ₁
     Worst u;         ///< The largest entry in column j of UᴴU − I.
     Worst v;
+    /// How far one entry of A·vⱼ − sⱼ·uⱼ stands out from the rest of its column, over σ₁. It is no
+    /// part of `largest`, since it means something only where all rows are alike.
+    Worst lone;
+    std::size_t lone_row = 0;
 
     [[nodiscard]] double largest() const;
 };
 
-Errors measure(ThreadPool& pool, const Reference& reference, std::span<const double> s,
-               const Columns& u, const Matrix& v);
+Errors measure(ThreadPool& pool, const Reference& reference, const Columns& a,
+               std::span<const double> s, const Columns& u, const Matrix& v);
 
 inline Errors measure(ThreadPool& pool, const Reference& reference, const Decomposition& actual) {
-    return measure(pool, reference, actual.s, columns_of(actual.u), actual.v);
+    return measure(pool, reference, columns_of(reference.a), actual.s, columns_of(actual.u),
+                   actual.v);
 }
 
 }  // namespace gpudiag::svd

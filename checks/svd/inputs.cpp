@@ -1,6 +1,7 @@
 #include "checks/svd/inputs.hpp"
 
 #include <cmath>
+#include <memory>
 
 namespace gpudiag::svd {
 namespace {
@@ -79,26 +80,30 @@ Matrix with_singular_values(ThreadPool& pool, const InputSpec& spec, Random rand
 
 }  // namespace
 
-Matrix make_input(ThreadPool& pool, const InputSpec& spec, Random random) {
-    const auto normal = [&](std::size_t index) {
+Columns make_input(ThreadPool& pool, const InputSpec& spec, Random random) {
+    const auto normal = [=](std::size_t index) {
         return Complex(random.normal(2 * index),
                        spec.is_complex ? random.normal((2 * index) + 1) : 0);
     };
     const bool is_designed = spec.data == Data::ill_conditioned || spec.data == Data::repeated;
-    const Matrix designed = is_designed ? with_singular_values(pool, spec, random) : Matrix();
-    const auto value_at = [&](std::size_t row, std::size_t col) -> Complex {
+    const auto designed =
+        std::make_shared<Matrix>(is_designed ? with_singular_values(pool, spec, random) : Matrix());
+    const auto value_at = [=](std::size_t row, std::size_t col) -> Complex {
         switch (spec.data) {
             case Data::normal: return normal((col * spec.rows) + row);
             case Data::zeros: return 0;
             case Data::rank_one: return times(normal(row), normal(spec.rows + col));
             case Data::single_entry: return row == 0 && col == 0 ? normal(0) : 0;
-            default: return designed(row, col);
+            default: return (*designed)(row, col);
         }
     };
-    return make_matrix(pool, spec.rows, spec.cols, [&](std::size_t row, std::size_t col) {
-        const Complex value = value_at(row, col);
-        return Complex(round_to(spec.type, value.real()), round_to(spec.type, value.imag()));
-    });
+    return {spec.rows, spec.cols, [=](std::size_t col, Range rows, Complex* into) {
+                for (std::size_t i = 0; i < rows.size(); ++i) {
+                    const Complex value = value_at(rows.begin + i, col);
+                    into[i] = {round_to(spec.type, value.real()),
+                               round_to(spec.type, value.imag())};
+                }
+            }};
 }
 
 }  // namespace gpudiag::svd

@@ -22,6 +22,6 @@ struct InputSpec {
 
 /// Rounded to the type. `ill_conditioned` has singular values that fall from 1 to 1 / condition in
 /// nearly equal ratios; `repeated` has 1 for the first half of them, and 1/2 for the rest.
-Matrix make_input(ThreadPool& pool, const InputSpec& spec, Random random);
+Columns make_input(ThreadPool& pool, const InputSpec& spec, Random random);
 
 }  // namespace gpudiag::svd

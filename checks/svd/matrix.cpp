@@ -32,6 +32,16 @@ void multiply(CBLAS_TRANSPOSE op, Block a, Block b, Complex keep, Matrix& c, std
                 narrow(b.pitch), &keep, &c(0, left), narrow(c.rows));
 }
 
+/// Adds these columns of the upper triangle of Aᴴ · A.
+void add_to_gram(const Matrix& a, Range cols, Matrix& gram) {
+    const Range all{0, a.rows};
+    multiply(CblasConjTrans, block_of(a, all, {0, cols.begin}), block_of(a, all, cols), 1, gram,
+             cols.begin);
+    cblas_zherk(CblasColMajor, CblasUpper, CblasConjTrans, narrow(cols.size()), narrow(a.rows), 1,
+                &a(0, cols.begin), narrow(a.rows), 1, &gram(cols.begin, cols.begin),
+                narrow(gram.rows));
+}
+
 /// So many rows are worked on at once: enough for BLAS to reach its speed, however few the columns.
 std::size_t band_rows(std::size_t cols) { return std::max<std::size_t>(512, (1U << 15U) / cols); }
 
@@ -81,12 +91,12 @@ void update_qr(Matrix& r, Matrix& below, bool is_triangle) {
 }
 
 /// The R of A's QR factorisation, which has the same singular values.
-Matrix triangle_of(ThreadPool& pool, const Matrix& a) {
+Matrix triangle_of(ThreadPool& pool, const Columns& a) {
     const std::vector<Range> shares = shares_of(pool, a.rows, a.cols);
     std::vector<Matrix> triangles(shares.size());
     pool.for_each(shares.size(), [&](std::size_t i) {
         triangles[i] = zeros(a.cols, a.cols);
-        for_bands(pool, columns_of(a), shares[i], a.cols,
+        for_bands(pool, a, shares[i], a.cols,
                   [&](Matrix& band) { update_qr(triangles[i], band, false); });
     });
     for (std::size_t gap = 1; gap < triangles.size(); gap *= 2) {
@@ -105,22 +115,39 @@ Columns columns_of(const Matrix& matrix) {
             }};
 }
 
-void product_in_tiles(ThreadPool& pool, const Matrix& a, const Matrix& b, const TakeTile& take) {
+Matrix matrix_of(ThreadPool& pool, const Columns& columns) {
+    Matrix matrix(columns.rows, columns.cols);
+    const std::size_t pieces = ceil_div(columns.rows, light_work_step);
+    pool.for_each(columns.cols * pieces, [&](std::size_t i) {
+        const Range rows = piece_of(columns.rows, light_work_step, i % pieces);
+        columns.read(i / pieces, rows, &matrix(rows.begin, i / pieces));
+    });
+    return matrix;
+}
+
+void product_in_tiles(ThreadPool& pool, const Columns& a, const Matrix& b, const TakeTile& take) {
     const std::size_t tile_rows = band_rows(b.cols);
-    const std::size_t across = ceil_div(b.cols, tile_cols);
-    pool.for_each(ceil_div(a.rows, tile_rows) * across, [&](std::size_t index) {
+    const std::size_t down = ceil_div(a.rows, tile_rows);
+    // A band is read once for each tile, so tiles are narrow only where the bands are few.
+    const std::size_t width = down >= 8 * pool.threads() ? b.cols : tile_cols;
+    const std::size_t across = ceil_div(b.cols, width);
+    pool.for_each(down * across, [&](std::size_t index) {
         const Range rows = piece_of(a.rows, tile_rows, index / across);
-        const Range cols = piece_of(b.cols, tile_cols, index % across);
+        const Range cols = piece_of(b.cols, width, index % across);
+        Matrix band(rows.size(), a.cols);
+        for (std::size_t col = 0; col < a.cols; ++col) {
+            a.read(col, rows, &band(0, col));
+        }
         Matrix tile(rows.size(), cols.size());
-        multiply(CblasNoTrans, block_of(a, rows, {0, a.cols}), block_of(b, {0, b.rows}, cols), 0,
-                 tile);
+        multiply(CblasNoTrans, block_of(band, {0, band.rows}, {0, a.cols}),
+                 block_of(b, {0, b.rows}, cols), 0, tile);
         take(rows, cols, tile);
     });
 }
 
 Matrix product(ThreadPool& pool, const Matrix& a, const Matrix& b) {
     Matrix c(a.rows, b.cols);
-    product_in_tiles(pool, a, b, [&](Range rows, Range cols, const Matrix& tile) {
+    product_in_tiles(pool, columns_of(a), b, [&](Range rows, Range cols, const Matrix& tile) {
         for (std::size_t col = 0; col < tile.cols; ++col) {
             std::copy_n(&tile(0, col), tile.rows, &c(rows.begin, cols.begin + col));
         }
@@ -142,16 +169,14 @@ Matrix upper_gram(ThreadPool& pool, const Columns& q) {
     const std::vector<Range> shares = shares_of(pool, q.rows, q.cols);
     std::vector<Matrix> sums(shares.size());
     pool.for_each(sums.size(), [&](std::size_t i) { sums[i] = zeros(q.cols, q.cols); });
-    const std::size_t across = ceil_div(q.cols, tile_cols);
+    const std::size_t width = shares.size() + 2 >= pool.threads() ? q.cols : tile_cols;
+    const std::size_t across = ceil_div(q.cols, width);
     // The last columns take longest, so they go first.
     pool.for_each(across * shares.size(), [&](std::size_t index) {
         const std::size_t share = index % shares.size();
-        const Range cols = piece_of(q.cols, tile_cols, across - 1 - (index / shares.size()));
-        for_bands(pool, q, shares[share], cols.end, [&](const Matrix& band) {
-            const Range all{0, band.rows};
-            multiply(CblasConjTrans, block_of(band, all, {0, cols.end}), block_of(band, all, cols),
-                     1, sums[share], cols.begin);
-        });
+        const Range cols = piece_of(q.cols, width, across - 1 - (index / shares.size()));
+        for_bands(pool, q, shares[share], cols.end,
+                  [&](const Matrix& band) { add_to_gram(band, cols, sums[share]); });
     });
     pool.for_each(q.cols, [&](std::size_t col) {
         for (const Matrix& sum : std::span(sums).subspan(1)) {
@@ -163,9 +188,8 @@ Matrix upper_gram(ThreadPool& pool, const Columns& q) {
     return std::move(sums.front());
 }
 
-std::vector<double> singular_values(ThreadPool& pool, const Matrix& a) {
-    Matrix reduced = a.rows >= 2 * a.cols ? triangle_of(pool, a)
-                                          : make_matrix(pool, a.rows, a.cols, std::cref(a));
+std::vector<double> singular_values(ThreadPool& pool, const Columns& a) {
+    Matrix reduced = a.rows >= 2 * a.cols ? triangle_of(pool, a) : matrix_of(pool, a);
     std::vector<double> values(a.cols);
     // Room for LAPACK's blocked algorithms.
     std::vector<Complex> work((64 * (reduced.rows + a.cols)) + (a.cols * a.cols));
@@ -182,6 +206,25 @@ std::vector<double> singular_values(ThreadPool& pool, const Matrix& a) {
                      .evidence = "LAPACK's zgesvd returned " + std::to_string(info) + ".",
                      .advice = "try another --seed, or update OpenBLAS"});
     }
+    return values;
+}
+
+std::optional<std::vector<double>> singular_values_by_gram(ThreadPool& pool, const Columns& a) {
+    Matrix gram = upper_gram(pool, a);
+    std::vector<double> values(a.cols);
+    std::vector<Complex> work(65 * (a.cols + 1));
+    std::vector<double> real_work(3 * a.cols);
+    const int n = narrow(a.cols);
+    const int size = narrow(work.size());
+    int info = 0;
+    LAPACK_zheev("N", "U", &n, gram.values.data(), &n, values.data(), work.data(), &size,
+                 real_work.data(), &info);
+    // An eigenvalue errs by some ε times the largest, so its root by that times the condition.
+    if (info != 0 || !(values.front() > 1e-6 * values.back())) {
+        return std::nullopt;
+    }
+    std::ranges::reverse(values);
+    std::ranges::transform(values, values.begin(), [](double value) { return std::sqrt(value); });
     return values;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <complex>
+#include <optional>
 #include <vector>
 
 #include "lib/base/thread_pool.hpp"
@@ -53,6 +54,8 @@ struct Columns {
 /// They refer to the matrix.
 Columns columns_of(const Matrix& matrix);
 
+Matrix matrix_of(ThreadPool& pool, const Columns& columns);
+
 /// A · B
 Matrix product(ThreadPool& pool, const Matrix& a, const Matrix& b);
 /// Aᴴ · B
@@ -60,12 +63,19 @@ Matrix adjoint_product(ThreadPool& pool, const Matrix& a, const Matrix& b);
 
 /// Hands A · B to `take(rows, cols, tile)` a tile at a time, from many threads.
 using TakeTile = std::function<void(Range, Range, const Matrix&)>;
-void product_in_tiles(ThreadPool& pool, const Matrix& a, const Matrix& b, const TakeTile& take);
+void product_in_tiles(ThreadPool& pool, const Columns& a, const Matrix& b, const TakeTile& take);
 
 /// Qᴴ · Q, of which only the upper triangle may be read.
 Matrix upper_gram(ThreadPool& pool, const Columns& q);
 
 /// By LAPACK, largest first, for a tall matrix of finite values.
-std::vector<double> singular_values(ThreadPool& pool, const Matrix& a);
+std::vector<double> singular_values(ThreadPool& pool, const Columns& a);
+inline std::vector<double> singular_values(ThreadPool& pool, const Matrix& a) {
+    return singular_values(pool, columns_of(a));
+}
+
+/// The same in a third of the time, from the eigenvalues of AᴴA, to about 10⁻¹¹ of the largest.
+/// Nothing if the matrix is too ill-conditioned for that.
+std::optional<std::vector<double>> singular_values_by_gram(ThreadPool& pool, const Columns& a);
 
 }  // namespace gpudiag::svd

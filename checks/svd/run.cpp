@@ -6,13 +6,11 @@
 
 #include "checks/svd/inputs.hpp"
 #include "checks/svd/request.hpp"
-#include "checks/svd/saving.hpp"
-#include "checks/svd/task_verifier.hpp"
+#include "checks/svd/task_failure.hpp"
 #include "checks/svd/thresholds.hpp"
 #include "checks/svd/user_files.hpp"
 #include "checks/svd/verify.hpp"
 #include "lib/base/text.hpp"
-#include "lib/harness/save_arrays.hpp"
 #include "lib/harness/user_files.hpp"
 #include "lib/verify/output_hash.hpp"
 
@@ -22,28 +20,44 @@ namespace {
 /// From this many tasks for a thread on, pinning its arrays saves more than it costs.
 constexpr std::size_t tasks_worth_pinning = 4;
 
-Reference reference_of(ThreadPool& pool, Matrix a, const Request& request) {
-    std::vector<double> singular = singular_values(pool, a);
-    return {.a = std::move(a),
-            .singular = std::move(singular),
-            .type = request.type,
-            .is_complex = request.layout.is_complex,
-            .wide = request.layout.wide};
-}
+/// A matrix that has been packed for the solver, and its singular values.
+template <class R>
+class PreparedMatrix {
+public:
+    /// `is_even` says that its values are normal, so that no row differs from the others.
+    PreparedMatrix(ThreadPool& pool, const Columns& a, const Request& request, bool is_even)
+        : reals_(packed<R>(pool, a, request.layout)),
+          reference_{.type = request.type,
+                     .is_complex = request.layout.is_complex,
+                     .wide = request.layout.wide},
+          is_even_(is_even) {
+        const Columns columns = input_for(request.layout).columns();
+        auto quickly = sizeof(R) == 4 ? singular_values_by_gram(pool, columns) : std::nullopt;
+        reference_.singular = quickly ? *std::move(quickly) : singular_values(pool, columns);
+    }
 
-double allowed_error(const Request& request) {
-    return threshold(request.layout.algo, request.type, request.layout.rows, request.layout.cols);
-}
+    /// It refers to this object.
+    [[nodiscard]] Input<R> input_for(const Layout& layout) const {
+        const Dtype type = reference_.type;
+        return {layout, &reals_, &reference_,
+                threshold(layout.algo, type, layout.rows, layout.cols),
+                is_even_ ? lone_threshold(type, layout.rows, layout.cols) : HUGE_VAL};
+    }
+
+private:
+    HostArray<R> reals_;
+    Reference reference_;
+    bool is_even_;
+};
 
 template <class R>
 class Run {
 public:
-    Run(Context& context, const Request& request, const Reference& reference)
+    Run(Context& context, const Request& request, const PreparedMatrix<R>& matrix)
         : context_(&context),
           request_(request),
-          reference_(&reference),
-          input_(packed<R>(context.pool(), reference.a, request.layout)),
-          verifier_(context.pool(), reference, request.layout, allowed_error(request)) {}
+          input_(matrix.input_for(request.layout)),
+          verifier_(context.pool(), input_) {}
 
     Result run() && {
         Device& device = context_->device();
@@ -53,7 +67,7 @@ public:
         require_fit({.device_bytes = device_bytes(request_, handles_->work_reals())},
                     context_->budget());
         const Pin pin = request_.tasks >= tasks_worth_pinning
-                            ? device.pin(std::as_bytes(input_.view()))
+                            ? device.pin(std::as_bytes(input_.reals->view()))
                             : Pin();
 
         context_->stage("waiting for the threads");
@@ -76,7 +90,7 @@ public:
         FaultInjector no_fault(std::nullopt);
         Device device = context_->device().fork(no_fault);
         handles_.emplace(device, request_.layout, 1, false);
-        TaskRunner<R> runner(device, request_.layout, input_.view(), *handles_, 0, false);
+        TaskRunner<R> runner(device, request_.layout, input_.reals->view(), *handles_, 0, false);
         runner.set_loading();
         Factors<R> factors;
         runner.run(0, factors);
@@ -92,16 +106,22 @@ private:
             static_cast<int>(thread) + 1, one_task * static_cast<double>(request_.threads - 1));
         try {
             Device device = parent.fork(stages);
-            TaskRunner<R> runner(device, request_.layout, input_.view(), *handles_, thread,
+            TaskRunner<R> runner(device, request_.layout, input_.reals->view(), *handles_, thread,
                                  request_.keeps_buffers);
             Factors<R> factors;
-            factors.values.resize_for_overwrite(request_.layout.long_reals());
-            const Pin pin = request_.tasks >= tasks_worth_pinning * request_.threads
-                                ? device.pin(std::as_bytes(factors.values.view()))
-                                : Pin();
+            Pin pin;
+            std::function<bool(std::uint64_t)> is_needed;
+            if (is_large<R>(request_.layout)) {
+                is_needed = [&](std::uint64_t sum) {
+                    return verifier_.needs_long_factor(sum, factors);
+                };
+            } else if (request_.tasks >= tasks_worth_pinning * request_.threads) {
+                factors.values.resize_for_overwrite(request_.layout.long_reals());
+                pin = device.pin(std::as_bytes(factors.values.view()));
+            }
             for (std::size_t task = next_task_++; task < request_.tasks && !stopping_;
                  task = next_task_++) {
-                runner.run(task, factors);
+                runner.run(task, factors, is_needed);
                 stages.on_host("verifying on the CPU");
                 if (!verifier_.verify(task, factors)) {
                     stopping_ = true;
@@ -118,82 +138,21 @@ private:
         stages.on_host("done");
     }
 
-    /// cuSOLVER need not repeat its bits, so only a right second run shows a fault to come and go.
-    Rerun rerun(const Factors<R>& wrong) {
+    Factors<R> run_again() {
         Device& device = context_->device();
-        TaskRunner<R> runner(device, request_.layout, input_.view(), *handles_, 0, false);
+        TaskRunner<R> runner(device, request_.layout, input_.reals->view(), *handles_, 0, false);
         Factors<R> again;
         runner.run(0, again);
         device.stages().set_task("");
-        if (same_bits(again, wrong)) {
-            return Rerun::same;
-        }
-        const Errors errors = measure(context_->pool(), *reference_, again, request_.layout);
-        return errors.largest() <= allowed_error(request_) ? Rerun::differs : Rerun::not_tried;
-    }
-
-    /// Whether gesvda went wrong only as its method must on such a matrix.
-    [[nodiscard]] bool met_its_limit(const Factors<R>& factors, const Errors& errors) const {
-        const Layout& layout = request_.layout;
-        const double own_error = gesvda_own_error(
-            reference_->singular.front(), reference_->singular.back(), layout.rows, layout.cols);
-        const bool ran = factors.violations.empty() && factors.has_valid_info();
-        return layout.algo == Algo::gesvda && context_->device().facts().is_gpu() && ran &&
-               (own_error >= 1 || errors.largest() <= own_error);
-    }
-
-    void warn_of_limit(Result& result, std::int32_t info) const {
-        const double smallest = reference_->singular.back();
-        result.verdict = Verdict::warn;
-        result.summary = "gesvda cannot decompose this matrix accurately, on any card";
-        result.findings = {
-            {.cause = Cause::no_convergence,
-             .suspect = Suspect::numerics,
-             .evidence = fmt::format(
-                 "gesvda works on AᴴA, which squares the condition number, and this matrix {}. Its "
-                 "info was {}.",
-                 smallest > 0 ? "has one of " + brief(reference_->singular.front() / smallest)
-                              : "is singular",
-                 info),
-             .advice = "--algo gesvdj or --algo gesvd, which have no such limit"}};
-    }
-
-    void explain(Result& result, const TaskVerifier<R>::Failure& failure) {
-        const auto& [task, factors, errors] = failure;
-        const Rerun second = rerun(factors);
-        context_->stage("looking for the cause");
-        const Decomposition actual = unpacked(context_->pool(), factors, request_.layout);
-        report_wrong_factors(context_->pool(), result, *reference_, actual, errors,
-                             allowed_error(request_),
-                             {.violations = factors.violations, .rerun = second});
-        if (errors.largest() <= allowed_error(request_) && factors.violations.empty()) {
-            result.summary = fmt::format("the factors are right, but info is {}",
-                                         is_poison(bits_of(factors.info), sizeof factors.info)
-                                             ? "unwritten"
-                                             : std::to_string(factors.info));
-            result.findings = {{.suspect = Suspect::library,
-                                .evidence = "The solver must set info to 0 when it succeeds.",
-                                .advice = "try another version of cuSOLVER"}};
-        } else if (factors.info > 0 && factors.has_valid_info()) {
-            result.findings.insert(result.findings.begin(), not_converged(factors.info));
-        }
-        result.summary = fmt::format("task {}, {}", task + 1, result.summary);
-        save_arrays(*context_, result, arrays_to_save(*reference_, actual));
-    }
-
-    static Finding not_converged(std::int32_t info) {
-        return {.cause = Cause::no_convergence,
-                .evidence = fmt::format(
-                    "The solver says that it did not converge: its info was {}.", info)};
+        return again;
     }
 
     [[nodiscard]] Fingerprint fingerprint_of(const Factors<R>& factors) const {
         OutputHash hash;
         std::size_t first = 0;
-        for (const HostArray<R>* part :
-             {&factors.values, &factors.singular, &factors.short_factor}) {
-            hash.add(context_->pool(), part->view(), first);
-            first += part->size();
+        for (const std::span<const R> part : factors.parts()) {
+            hash.add(context_->pool(), part, first);
+            first += part.size();
         }
         return hash.fingerprint(false);
     }
@@ -205,17 +164,18 @@ private:
             .compared = verifier_.verified() * layout.cols * (layout.rows + layout.cols + 1)};
         const auto& failure = verifier_.failure();
         const Errors& errors = failure ? failure->errors : verifier_.worst();
-        add_metrics(result, errors, request_.type, allowed_error(request_));
+        add_metrics(result, errors, request_.type, input_.allowed);
         result.measure("tasks_verified", verifier_.verified());
         result.measure("tasks_verified_in_full", verifier_.in_full());
-        if (failure && met_its_limit(failure->factors, errors)) {
-            warn_of_limit(result, failure->factors.info);
-        } else if (failure) {
-            explain(result, *failure);
+        if (std::isfinite(input_.allowed_alone)) {
+            result.measure("lone_error_eps", errors.lone.error / epsilon_of(request_.type));
+        }
+        if (failure) {
+            explain(*context_, input_, *failure, run_again(), result);
         } else {
             result.summary =
                 fmt::format("{} right, using {} of the threshold", count_of(request_.tasks, "task"),
-                            percent(errors.largest() / allowed_error(request_)));
+                            percent(errors.largest() / input_.allowed));
             result.fingerprint = fingerprint_of(verifier_.first_right());
             result.measure("kernel_seconds", fastest_.count());
             result.measure("tasks_per_second",
@@ -235,8 +195,7 @@ private:
 
     Context* context_;
     Request request_;
-    const Reference* reference_;
-    HostArray<R> input_;
+    Input<R> input_;
     TaskVerifier<R> verifier_;
     std::optional<HandlePool<R>> handles_;
 
@@ -249,7 +208,7 @@ private:
 
 /// A small matrix goes first, so that loading and compiling kernels is never taken for a hang.
 template <class R>
-Result run_in(Context& context, const Request& request, const Reference& reference) {
+Result run_solver(Context& context, const Request& request, const PreparedMatrix<R>& matrix) {
     context.device().use_finite_poison();
     Request small = request;
     small.layout.rows = 96;
@@ -259,43 +218,76 @@ Result run_in(Context& context, const Request& request, const Reference& referen
                          .cols = small.layout.cols,
                          .is_complex = small.layout.is_complex,
                          .type = small.type};
-    const Reference first =
-        reference_of(context.pool(), make_input(context.pool(), spec, context.random()), small);
+    const PreparedMatrix<R> first(context.pool(),
+                                  make_input(context.pool(), spec, context.random()), small, false);
     Result loaded = Run<R>(context, small, first).run_to_load();
     if (!loaded.is_right()) {
         loaded.summary = "on a small matrix, " + loaded.summary;
         return loaded;
     }
-    return Run<R>(context, request, reference).run();
+    return Run<R>(context, request, matrix).run();
 }
 
-Result run_on_matrix(Context& context, const std::function<Matrix(const Request&)>& make) {
+/// gesvda's limit excuses any error, and so could hide a fault. gesvd has none, and takes the
+/// matrix as gesvda does.
+template <class R>
+void confirm_by_gesvd(Context& context, Request request, const PreparedMatrix<R>& matrix,
+                      Result& at_limit) {
+    request.layout.algo = Algo::gesvd;
+    request.tasks = request.threads = 1;
+    Result second = run_solver(context, request, matrix);
+    second.compared += at_limit.compared;
+    if (second.is_right()) {
+        at_limit.compared = second.compared;
+        at_limit.details.push_back(note("gesvd is right on the same matrix and card"));
+    } else {
+        second.summary = "gesvda met its limit, and gesvd is wrong: " + second.summary;
+        at_limit = std::move(second);
+    }
+}
+
+template <class R>
+Result run_in(Context& context, const Request& request, const PreparedMatrix<R>& matrix) {
+    Result result = run_solver(context, request, matrix);
+    if (request.layout.algo == Algo::gesvda && result.verdict == Verdict::warn) {
+        confirm_by_gesvd(context, request, matrix, result);
+    }
+    return result;
+}
+
+Result run_on_matrix(Context& context, bool is_even,
+                     const std::function<Columns(const Request&)>& make) {
     const Request request = request_of(context.params(), context.settings().repeat);
     context.stage("computing the singular values on the CPU");
-    const Reference reference = reference_of(context.pool(), make(request), request);
-    return request.type == Dtype::fp64 ? run_in<double>(context, request, reference)
-                                       : run_in<float>(context, request, reference);
+    const auto in_type = [&]<class R>(R /*tag*/) {
+        const PreparedMatrix<R> matrix(context.pool(), make(request), request, is_even);
+        return run_in(context, request, matrix);
+    };
+    return request.type == Dtype::fp64 ? in_type(0.0) : in_type(0.0F);
 }
 
 }  // namespace
 
 Result run_on_user_inputs(Context& context) {
     const Array file = adopt_user_matrix(context);
-    return run_on_matrix(context, [&](const Request& request) {
-        return tall_matrix(context.pool(), file, request);
+    Matrix a;
+    return run_on_matrix(context, false, [&](const Request& request) {
+        a = tall_matrix(context.pool(), file, request);
+        return columns_of(a);
     });
 }
 
 Result run(Context& context) {
     const Params& params = context.params();
-    return run_on_matrix(context, [&](const Request& request) {
+    const Data data = params.choice<Data>("data");
+    return run_on_matrix(context, data == Data::normal, [&](const Request& request) {
         const Layout& layout = request.layout;
         return make_input(context.pool(),
                           {.rows = layout.rows,
                            .cols = layout.cols,
                            .is_complex = layout.is_complex,
                            .type = request.type,
-                           .data = params.choice<Data>("data"),
+                           .data = data,
                            .condition = params.real("condition")},
                           context.random());
     });

@@ -2,30 +2,10 @@
 
 #include <cstring>
 
+#include "lib/verify/comparison.hpp"
+
 namespace gpudiag::svd {
 namespace {
-
-template <class R>
-Complex value_at(const HostArray<R>& reals, std::size_t i, const Layout& layout) {
-    return layout.is_complex ? Complex(reals[2 * i], reals[(2 * i) + 1]) : Complex(reals[i]);
-}
-
-template <class R>
-Matrix widened(ThreadPool& pool, const HostArray<R>& reals, std::size_t rows, const Layout& layout,
-               bool adjoint) {
-    return make_matrix(pool, rows, layout.cols, [&](std::size_t row, std::size_t col) {
-        return adjoint ? std::conj(value_at(reals, (row * layout.cols) + col, layout))
-                       : value_at(reals, (col * rows) + row, layout);
-    });
-}
-
-/// All but the long factor.
-template <class R>
-Decomposition short_parts(ThreadPool& pool, const Factors<R>& factors, const Layout& layout) {
-    return {.s = {factors.singular.view().begin(), factors.singular.view().end()},
-            .v = widened(pool, factors.short_factor, layout.cols, layout,
-                         layout.short_factor_is_adjoint())};
-}
 
 template <class R>
 HostArray<R> copy_of(ThreadPool& pool, const HostArray<R>& array) {
@@ -36,9 +16,10 @@ HostArray<R> copy_of(ThreadPool& pool, const HostArray<R>& array) {
     return copy;
 }
 
+/// All but the long factor.
 template <class R>
-Factors<R> copy_of(ThreadPool& pool, const Factors<R>& factors) {
-    return {{.values = copy_of(pool, factors.values), .violations = factors.violations},
+Factors<R> copy_of_other_parts(ThreadPool& pool, const Factors<R>& factors) {
+    return {{.violations = factors.violations},
             copy_of(pool, factors.singular),
             copy_of(pool, factors.short_factor),
             factors.info};
@@ -47,51 +28,62 @@ Factors<R> copy_of(ThreadPool& pool, const Factors<R>& factors) {
 }  // namespace
 
 template <class R>
-HostArray<R> packed(ThreadPool& pool, const Matrix& a, const Layout& layout) {
-    HostArray<R> reals(layout.long_reals());
-    pool.for_ranges(a.values.size(), light_work_step, [&](Range range) {
-        for (std::size_t i = range.begin; i < range.end; ++i) {
-            const Complex value =
-                layout.input_is_adjoint() ? std::conj(a(i / a.cols, i % a.cols)) : a.values[i];
-            reals[i * layout.reals_per_value()] = static_cast<R>(value.real());
-            if (layout.is_complex) {
-                reals[(2 * i) + 1] = static_cast<R>(value.imag());
-            }
-        }
-    });
-    return reals;
-}
-
-template <class R>
-Decomposition unpacked(ThreadPool& pool, const Factors<R>& factors, const Layout& layout) {
-    Decomposition actual = short_parts(pool, factors, layout);
-    actual.u = widened(pool, factors.values, layout.rows, layout, false);
-    return actual;
-}
-
-template <class R>
-Errors measure(ThreadPool& pool, const Reference& reference, const Factors<R>& factors,
-               const Layout& layout) {
-    const auto read = [&](std::size_t col, Range rows, Complex* into) {
-        for (std::size_t i = 0; i < rows.size(); ++i) {
-            into[i] = value_at(factors.values, (col * layout.rows) + rows.begin + i, layout);
-        }
-    };
-    const Decomposition actual = short_parts(pool, factors, layout);
-    return measure(pool, reference, actual.s, {layout.rows, layout.cols, read}, actual.v);
+Errors measure(ThreadPool& pool, const Input<R>& input, const Factors<R>& factors) {
+    const Decomposition actual = short_parts(pool, factors, input.layout);
+    return measure(pool, *input.reference, input.columns(), actual.s,
+                   columns_of(factors.values, input.layout, false), actual.v);
 }
 
 template <class R>
 bool same_bits(const Factors<R>& a, const Factors<R>& b) {
-    const auto same = [](const HostArray<R>& x, const HostArray<R>& y) {
-        return std::memcmp(x.data(), y.data(), x.view().size_bytes()) == 0;
-    };
-    return a.info == b.info && same(a.singular, b.singular) &&
-           same(a.short_factor, b.short_factor) && same(a.values, b.values);
+    return a.info == b.info && std::ranges::equal(a.parts(), b.parts(), [](auto x, auto y) {
+               return x.empty() || std::memcmp(x.data(), y.data(), x.size_bytes()) == 0;
+           });
 }
 
 template <class R>
-bool TaskVerifier<R>::verify(std::size_t task, const Factors<R>& factors) {
+std::optional<Evidence> few_differences(ThreadPool& pool, const Factors<R>& later,
+                                        const Factors<R>& earlier, Algo algo) {
+    std::optional<Evidence> found;
+    std::size_t compared = 0;
+    std::size_t differing = 0;
+    for (std::size_t part = 0; part < later.parts().size(); ++part) {
+        Evidence evidence =
+            compare_bits<R>(pool, {later.parts().at(part)}, earlier.parts().at(part));
+        compared += evidence.compared;
+        differing += evidence.mismatches;
+        // gesvda works in fp64, so in fp32 a change upstream may tip only a few roundings.
+        if (!found && evidence.mismatches > 0 &&
+            evidence.max_ulp > (algo == Algo::gesvda ? 1 : 0)) {
+            evidence.output = part;
+            found = std::move(evidence);
+        }
+    }
+    return differing <= std::min<std::size_t>(compared / 256, 16) ? found : std::nullopt;
+}
+
+template <class R>
+bool TaskVerifier<R>::needs_long_factor(std::uint64_t sum, const Factors<R>& other_parts) {
+    const std::scoped_lock lock(sum_mutex_);
+    if (!first_summed_) {
+        first_summed_.emplace(sum, copy_of_other_parts(*pool_, other_parts));
+        return true;
+    }
+    return sum != first_summed_->first || !same_bits(first_summed_->second, other_parts) ||
+           !other_parts.violations.empty();
+}
+
+/// A small long factor may be pinned for its thread's next task.
+template <class R>
+Factors<R> TaskVerifier<R>::keep(Factors<R>& factors) const {
+    Factors<R> kept = copy_of_other_parts(*pool_, factors);
+    kept.values =
+        is_large<R>(input_.layout) ? std::move(factors.values) : copy_of(*pool_, factors.values);
+    return kept;
+}
+
+template <class R>
+bool TaskVerifier<R>::verify(std::size_t task, Factors<R>& factors) {
     const bool had_verified = has_verified_;
     if (is_known(factors)) {
         ++by_bits_;
@@ -109,29 +101,31 @@ bool TaskVerifier<R>::verify(std::size_t task, const Factors<R>& factors) {
         }
         lock.lock();
     }
-    const Errors errors = measure(*pool_, *reference_, factors, layout_);
+    const Errors errors = measure(*pool_, input_, factors);
     ++in_full_;
-
-    if (!(errors.largest() <= allowed_) || !factors.violations.empty() ||
-        !factors.has_valid_info()) {
-        failure_ = Failure{.task = task, .factors = copy_of(*pool_, factors), .errors = errors};
+    const auto against_earlier =
+        has_verified_ ? few_differences(*pool_, factors, verified_, input_.layout.algo)
+                      : std::nullopt;
+    if (!(errors.largest() <= input_.allowed) || errors.lone.error > input_.allowed_alone ||
+        against_earlier || !factors.violations.empty() || !factors.has_valid_info()) {
+        failure_ = Failure{task, keep(factors), errors, against_earlier};
         return false;
     }
     worst_ = errors.largest() >= worst_.largest() ? errors : worst_;
     largest_info_ = std::max(largest_info_, factors.info);
     if (!has_verified_) {
-        verified_ = copy_of(*pool_, factors);
+        verified_ = keep(factors);
         has_verified_ = true;
     }
     return true;
 }
 
-template HostArray<float> packed(ThreadPool&, const Matrix&, const Layout&);
-template HostArray<double> packed(ThreadPool&, const Matrix&, const Layout&);
-template Decomposition unpacked(ThreadPool&, const Factors<float>&, const Layout&);
-template Decomposition unpacked(ThreadPool&, const Factors<double>&, const Layout&);
-template Errors measure(ThreadPool&, const Reference&, const Factors<float>&, const Layout&);
-template Errors measure(ThreadPool&, const Reference&, const Factors<double>&, const Layout&);
+template Errors measure(ThreadPool&, const Input<float>&, const Factors<float>&);
+template Errors measure(ThreadPool&, const Input<double>&, const Factors<double>&);
+template std::optional<Evidence> few_differences(ThreadPool&, const Factors<float>&,
+                                                 const Factors<float>&, Algo);
+template std::optional<Evidence> few_differences(ThreadPool&, const Factors<double>&,
+                                                 const Factors<double>&, Algo);
 template bool same_bits(const Factors<float>&, const Factors<float>&);
 template bool same_bits(const Factors<double>&, const Factors<double>&);
 template class TaskVerifier<float>;

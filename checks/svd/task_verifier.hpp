@@ -4,24 +4,36 @@
 #include <mutex>
 #include <optional>
 
-#include "checks/svd/errors.hpp"
-#include "kernels/svd/task.hpp"
+#include "checks/svd/layouts.hpp"
+#include "lib/verify/evidence.hpp"
 
 namespace gpudiag::svd {
 
-/// The tall matrix as the solver takes it.
+/// A matrix as the solver takes it, and what its factors are held to.
 template <class R>
-HostArray<R> packed(ThreadPool& pool, const Matrix& a, const Layout& layout);
+struct Input {
+    Layout layout;
+    const HostArray<R>* reals = nullptr;
+    const Reference* reference = nullptr;
+    double allowed = 0;
+    double allowed_alone = HUGE_VAL;  ///< For `Errors::lone`.
+
+    [[nodiscard]] Columns columns() const {
+        return columns_of(*reals, layout, layout.input_is_adjoint());
+    }
+};
 
 template <class R>
-Decomposition unpacked(ThreadPool& pool, const Factors<R>& factors, const Layout& layout);
-
-template <class R>
-Errors measure(ThreadPool& pool, const Reference& reference, const Factors<R>& factors,
-               const Layout& layout);
+Errors measure(ThreadPool& pool, const Input<R>& input, const Factors<R>& factors);
 
 template <class R>
 bool same_bits(const Factors<R>& a, const Factors<R>& b);
+
+/// How `later` differs from `earlier`, if that is in a few values alone. A solver that takes
+/// another path changes whole vectors. `Evidence::output` counts in `Factors::parts`.
+template <class R>
+std::optional<Evidence> few_differences(ThreadPool& pool, const Factors<R>& later,
+                                        const Factors<R>& earlier, Algo algo);
 
 /// Verifies every task of a job, for any number of threads: by its having the bits of the first
 /// that was right, or else in full. It keeps two sets of factors at most.
@@ -32,13 +44,17 @@ public:
         std::size_t task = 0;
         Factors<R> factors;
         Errors errors;
+        std::optional<Evidence> against_earlier;  ///< Its `few_differences` from a right task.
     };
 
-    TaskVerifier(ThreadPool& pool, const Reference& reference, const Layout& layout, double allowed)
-        : pool_(&pool), reference_(&reference), layout_(layout), allowed_(allowed) {}
+    TaskVerifier(ThreadPool& pool, const Input<R>& input) : pool_(&pool), input_(input) {}
 
-    /// Returns whether they are right.
-    bool verify(std::size_t task, const Factors<R>& factors);
+    /// Whether a long factor with this keyed sum must be fetched. It need not be if the task has
+    /// the sum and the other parts of the first that asked, whose verdict then stands for both.
+    bool needs_long_factor(std::uint64_t sum, const Factors<R>& other_parts);
+
+    /// Returns whether they are right. It may take a large long factor out of them.
+    bool verify(std::size_t task, Factors<R>& factors);
 
     // For when the threads have ended.
     [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
@@ -50,13 +66,16 @@ public:
 
 private:
     [[nodiscard]] bool is_known(const Factors<R>& factors) const {
-        return has_verified_ && factors.violations.empty() && same_bits(factors, verified_);
+        return factors.values.size() == 0 ||
+               (has_verified_ && factors.violations.empty() && same_bits(factors, verified_));
     }
+    Factors<R> keep(Factors<R>& factors) const;
 
     ThreadPool* pool_;
-    const Reference* reference_;
-    Layout layout_;
-    double allowed_;
+    Input<R> input_;
+
+    std::mutex sum_mutex_;
+    std::optional<std::pair<std::uint64_t, Factors<R>>> first_summed_;
 
     std::mutex mutex_;
     Factors<R> verified_;  ///< Never changed once `has_verified_` is set.

@@ -22,6 +22,12 @@ inline double threshold(Algo algo, Dtype type, std::size_t rows, std::size_t col
            epsilon_of(type);
 }
 
+/// How far one entry of the residual may stand out from its column, for a matrix of normal values.
+/// A reflection treats the first n rows differently from the rest.
+inline double lone_threshold(Dtype type, std::size_t rows, std::size_t cols) {
+    return rows < 32 ? HUGE_VAL : (static_cast<double>(cols) + 64) * epsilon_of(type);
+}
+
 inline double loosest_threshold(Dtype type, std::size_t rows, std::size_t cols) {
     return threshold(Algo::gesvdj, type, rows, cols);
 }

@@ -33,12 +33,13 @@ struct Chunk {
 
 /// How many candidates the tuned kernel keeps for a row: enough beyond k that it seldom prunes.
 constexpr std::size_t list_capacity(std::size_t k) {
-    return std::bit_ceil(k + (k / 2) + (2 * points_per_step));
+    return std::max(std::bit_ceil(k), k + (k / 2) + (2 * points_per_step));
 }
 
-/// The tuned kernel gives a row to a warp, and a block as many as have room in 32 KiB.
+/// The tuned kernel gives a row to a warp, and a block as many as have room in 48 KiB. They read
+/// the points at about the same time, and so find them in the SM's cache.
 constexpr std::size_t rows_per_block(std::size_t k) {
-    return std::clamp<std::size_t>(4096 / list_capacity(k), 1, 4);
+    return std::clamp<std::size_t>(6144 / list_capacity(k), 1, 8);
 }
 
 }  // namespace gpudiag::knn

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cmath>
+#include <string>
+
 #include "kernels/knn/chunk.hpp"
 #include "kernels/runtime/launch.hpp"
 
@@ -21,7 +24,24 @@ struct TunedLaunch {
     Range rows;
     unsigned capacity = 0;
     unsigned sorted_length = 0;
+    unsigned rank = 0;  ///< For the guess from a sample; 0 for none.
 };
+
+/// The sample has one step in so many.
+inline constexpr unsigned sampled_step = 8;
+
+/// How many of the sample's 128 minima lie nearer than the (1.4·k + 64)th point. That margin over k
+/// is three times their scatter. A guess that still falls short costs only a second scan.
+inline unsigned rank_for(const Chunk& chunk) {
+    const double wanted = (1.4 * static_cast<double>(chunk.k)) + 64;
+    const double share_below = 1 - std::exp(-wanted / (sampled_step * points_per_step));
+    const bool is_worth_it = static_cast<double>(chunk.points) > std::max(16 * wanted, 8192.0);
+    return is_worth_it ? static_cast<unsigned>(std::ceil(share_below * points_per_step)) : 0;
+}
+
+inline std::string tuned_symbol(std::size_t dim) {
+    return "gpudiag_search" + (dim == 2 || dim == 3 ? "_" + std::to_string(dim) + "d" : "");
+}
 
 /// `rows` starts on a multiple of `rows_per_block`.
 inline void launch_tuned(Stream stream, const Chunk& chunk, Range rows) {
@@ -31,9 +51,9 @@ inline void launch_tuned(Stream stream, const Chunk& chunk, Range rows) {
             stream,
             {ceil_div(rows.size(), warps), warps * warp_size},
             warps * capacity * sizeof(Key)},
-           {fat_binary::knn_tuned(), "gpudiag_search"},
+           {fat_binary::knn_tuned(), tuned_symbol(chunk.dim)},
            TunedLaunch{chunk, rows, static_cast<unsigned>(capacity),
-                       static_cast<unsigned>(std::bit_ceil(chunk.k))});
+                       static_cast<unsigned>(std::bit_ceil(chunk.k)), rank_for(chunk)});
 }
 
 // The plain way: every row starts out empty, and is then offered each point in turn.

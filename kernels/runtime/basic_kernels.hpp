@@ -22,6 +22,23 @@ inline void launch_fill(Stream stream, const WordFill& fill) {
            {fat_binary::runtime_basic_kernels(), "gpudiag_fill_words"}, fill);
 }
 
+/// Adds `keyed(words[i], first_place + i)` for these i.
+struct KeyedSumLaunch {
+    const std::uint32_t* words = nullptr;
+    Range range;
+    std::size_t first_place = 0;
+    unsigned long long* sum = nullptr;
+};
+
+inline void launch_keyed_sum(Stream stream, const KeyedSumLaunch& part) {
+    constexpr std::size_t threads = 256;
+    constexpr std::size_t words_per_thread = 64;
+    launch({"the keyed sum",
+            stream,
+            {ceil_div(part.range.size(), threads * words_per_thread), threads}},
+           {fat_binary::runtime_basic_kernels(), "gpudiag_keyed_sum"}, part);
+}
+
 inline void launch_nothing(Stream stream, LaunchShape shape) {
     launch_with_bytes({"an empty kernel", stream, shape},
                       {fat_binary::runtime_basic_kernels(), "gpudiag_nothing"}, {});

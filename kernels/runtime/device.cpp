@@ -139,18 +139,18 @@ void Device::download_bytes(std::span<std::byte> to, const Allocation& from) {
     copy_time_ += stopwatch.elapsed();
 }
 
-void Device::collect_bytes(std::span<std::byte> to, const Allocation& from, Dtype type,
-                           const OutputOrigin& origin) {
-    require_room(from, to.size());
+std::size_t Device::plant_faults(const Allocation& from, std::size_t count, Dtype type,
+                                 const OutputOrigin& origin) {
+    require_room(from, count * format_of(type).bytes);
     const DeviceOutput output{.data = from.payload(),
-                              .size = to.size() / format_of(type).bytes,
+                              .size = count,
                               .type = type,
                               .buffer_end = from.payload() + from.bytes,
                               .origin = origin};
     std::size_t bytes = 0;
     stages_->on_device("downloading " + from.name, {},
                        [&] { bytes = injector().before_download(*backend_, output); });
-    download_bytes(to.first(bytes), from);
+    return bytes;
 }
 
 SmMap Device::collect_sms(const Buffer<SmId>& from, const Tiling& tiling) {

@@ -97,8 +97,19 @@ public:
     /// The same for a workload's main output, which is where faults are planted.
     template <class T>
     void collect(std::span<T> to, const Buffer<T>& from, const OutputOrigin& origin = {}) {
-        poison_on_host(std::as_writable_bytes(to));
-        collect_bytes(std::as_writable_bytes(to), from.allocation(), dtype_of<T>(), origin);
+        collect_if(from, to.size(), origin, [to] { return to; });
+    }
+
+    /// The same for `count` values that may not need to travel. `place()` can look at them on the
+    /// device, and returns where they are to go, or an empty span.
+    template <class T, class Place>
+    void collect_if(const Buffer<T>& from, std::size_t count, const OutputOrigin& origin,
+                    Place place) {
+        const std::size_t bytes = plant_faults(from.allocation(), count, dtype_of<T>(), origin);
+        if (const auto to = std::as_writable_bytes(place()); !to.empty()) {
+            poison_on_host(to);
+            download_bytes(to.first(bytes), from.allocation());
+        }
     }
 
     /// Reads back the multiprocessors that a kernel noted for its tiles.
@@ -140,8 +151,9 @@ private:
     void upload_bytes(const Allocation& to, std::span<const std::byte> from);
     void poison_on_host(std::span<std::byte> memory) const;
     void download_bytes(std::span<std::byte> to, const Allocation& from);
-    void collect_bytes(std::span<std::byte> to, const Allocation& from, Dtype type,
-                       const OutputOrigin& origin);
+    /// Returns how many bytes to copy back.
+    std::size_t plant_faults(const Allocation& from, std::size_t count, Dtype type,
+                             const OutputOrigin& origin);
     void in_pieces(const std::string& stage, std::size_t bytes,
                    const std::function<void(Range)>& step);
     Seconds run_split(const Work& work, LaunchPlan& plan, const std::function<void(Range)>& launch);

@@ -16,7 +16,7 @@ Fault parse_fault(std::string_view text) {
     }
     Fault fault{.kind = *kind};
     const bool takes_bit = *kind == FaultKind::bit_flip || *kind == FaultKind::dense_flip ||
-                           *kind == FaultKind::faulty_memory;
+                           *kind == FaultKind::intermittent || *kind == FaultKind::faulty_memory;
     if (takes_bit && parts.size() == 3) {
         fault.index = to_number<std::size_t>(parts[1]);
         fault.bit = to_number<unsigned>(parts[2]);
@@ -27,8 +27,8 @@ Fault parse_fault(std::string_view text) {
     const bool has_place = (fault.index && fault.bit && *fault.bit < 64) || fault.sm;
     if (parts.size() > 1 && !has_place) {
         throw UsageError(fmt::format(
-            "'{}' is not NAME, faulty-sm:N[:UNIT], bit-flip:INDEX:BIT, dense-flip:INDEX:BIT or "
-            "faulty-memory:OFFSET:BIT (with BIT from 0 to 63)",
+            "'{}' is not NAME, faulty-sm:N[:UNIT], faulty-memory:OFFSET:BIT, or bit-flip, "
+            "dense-flip or intermittent with :INDEX:BIT (BIT is from 0 to 63)",
             text));
     }
     return fault;

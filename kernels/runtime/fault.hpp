@@ -32,8 +32,8 @@ struct Fault {
     std::string unit;  ///< The one part of that multiprocessor that is faulty; empty for all.
 };
 
-/// Reads NAME, bit-flip:INDEX:BIT, dense-flip:INDEX:BIT, faulty-memory:OFFSET:BIT or
-/// faulty-sm:N[:UNIT]. Throws `UsageError`.
+/// Reads NAME, faulty-sm:N[:UNIT], faulty-memory:OFFSET:BIT, or NAME:INDEX:BIT for a fault that
+/// flips one bit. Throws `UsageError`.
 Fault parse_fault(std::string_view text);
 
 std::string to_string(const Fault& fault);

@@ -117,14 +117,14 @@ std::size_t FaultInjector::before_work(Backend& backend, const Work& work) {
 std::size_t FaultInjector::before_download(Backend& backend, const DeviceOutput& output) {
     const NumberFormat format = format_of(output.type);
     const SmMap* const sms = output.origin.sms;
-    if (fault_ && fault_->index && triggers(FaultKind::bit_flip)) {
+    const bool flips = triggers(FaultKind::bit_flip) ||
+                       (output.origin.is_dense && triggers(FaultKind::dense_flip)) ||
+                       (is(FaultKind::intermittent) && !triggered_.exchange(true));
+    if (flips && fault_->index) {
         flip_chosen_bit(backend, output, *fault_->index, fault_->bit.value());
-    } else if (output.origin.is_dense && triggers(FaultKind::dense_flip)) {
-        flip_chosen_bit(backend, output, fault_->index.value_or(usual_index(output)),
-                        fault_->bit.value_or(0));
-    } else if (triggers(FaultKind::bit_flip) ||
-               (is(FaultKind::intermittent) && !triggered_.exchange(true))) {
-        flip_bit(backend, output, usual_index(output), usual_bit(output));
+    } else if (flips) {
+        flip_bit(backend, output, usual_index(output),
+                 is(FaultKind::dense_flip) ? 0 : usual_bit(output));
     } else if (!format.is_integer() && triggers(FaultKind::nan)) {
         // All bits but the sign: the NaN that a GPU's arithmetic makes.
         change_value(backend, output, usual_index(output),

@@ -63,7 +63,8 @@ Chain<T>::Chain(Device& device, const Setup& setup)
                                  ceil_div(setup.chunk_size, setup.geometry.block_size))) {}
 
 template <class T>
-void Chain<T>::run(Range values, std::span<const T> inputs, Steps<T>& into) {
+void Chain<T>::run(Range values, std::span<const T> inputs, Steps<T>& into,
+                   std::optional<std::uint64_t> right_sum) {
     const Chunk<T> chunk{.inputs = inputs_ ? inputs_.data() : nullptr,
                          .first = values.begin,
                          .count = values.size(),
@@ -93,16 +94,23 @@ void Chain<T>::run(Range values, std::span<const T> inputs, Steps<T>& into) {
         work, plan, [&](Range units, auto stream) { launch_chain(stream, chunk, units, geometry); },
         [&](Range units) { run_on_cpu(device_->pool(), chunk, units, geometry.block_size); });
     into.sms = device_->collect_sms(sms_, {.cols = chunk.count, .tile_cols = geometry.block_size});
-    into.values.resize_for_overwrite(chunk.count);
-    device_->collect(into.values.span(), last_,
-                     {.sms = &into.sms, .part = {values.begin, setup_.total}});
+    if (right_sum && !keyed_sum_) {
+        keyed_sum_.emplace(*device_);
+    }
+    device_->collect_if(
+        last_, chunk.count, {.sms = &into.sms, .part = {values.begin, setup_.total}}, [&] {
+            into.violations = device_->inspect_guards();
+            const bool stays = right_sum && into.violations.empty() &&
+                               keyed_sum_->of(last_, chunk.count, values.begin) == right_sum;
+            into.values.resize_for_overwrite(stays ? 0 : chunk.count);
+            return into.values.span();
+        });
     into.copy_time = device_->copy_time() - copies_before;
 
     into.earlier.resize_for_overwrite(chunk.count * (chunk.depth - 1));
     if (earlier_) {
         device_->download(into.earlier.span(), earlier_);
     }
-    into.violations = device_->inspect_guards();
 }
 
 template class Chain<float>;

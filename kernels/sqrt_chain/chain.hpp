@@ -1,6 +1,8 @@
 #pragma once
 
-#include "kernels/runtime/device.hpp"
+#include <optional>
+
+#include "kernels/runtime/keyed_sum.hpp"
 #include "kernels/sqrt_chain/chunk.hpp"
 
 namespace gpudiag::sqrt_chain {
@@ -37,7 +39,10 @@ public:
     Chain(Device& device, const Setup& setup);
 
     /// `inputs` are those of the `values`, or empty for `all_floats`.
-    void run(Range values, std::span<const T> inputs, Steps<T>& into);
+    /// If the last step has the keyed sum `right_sum`, it stays on the device, and `into` gets no
+    /// values.
+    void run(Range values, std::span<const T> inputs, Steps<T>& into,
+             std::optional<std::uint64_t> right_sum = {});
 
 private:
     Device* device_;
@@ -46,6 +51,7 @@ private:
     Buffer<T> earlier_;
     Buffer<T> last_;
     Buffer<SmId> sms_;
+    std::optional<KeyedSum> keyed_sum_;
 };
 
 }  // namespace gpudiag::sqrt_chain

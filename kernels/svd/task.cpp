@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "kernels/runtime/keyed_sum.hpp"
+
 namespace gpudiag::svd {
 
 /// A QR factorisation and back, and about ten Jacobi sweeps; but at least a few launches a column.
@@ -56,21 +58,27 @@ Seconds TaskRunner<R>::solve(const std::string& task) {
 }
 
 template <class R>
-void TaskRunner<R>::run(std::size_t task, Factors<R>& into) {
+void TaskRunner<R>::run(std::size_t task, Factors<R>& into,
+                        const std::function<bool(std::uint64_t)>& is_needed) {
     const std::string name = fmt::format("task {}", task + 1);
     device_->stages().set_task(name);
     prepare_buffers();
     device_->upload(buffers_->a, input_);
     into.kernel_time = solve(name);
 
-    into.values.resize_for_overwrite(layout_.long_reals());
     into.singular.resize_for_overwrite(layout_.cols);
     into.short_factor.resize_for_overwrite(layout_.short_reals());
     device_->download(std::span(&into.info, 1), buffers_->info);
     device_->download(into.singular.span(), buffers_->singular);
     device_->download(into.short_factor.span(), buffers_->short_factor);
-    device_->collect(into.values.span(), buffers_->long_factor, {.approximate = true});
-    into.violations = device_->inspect_guards();
+    const std::size_t reals = layout_.long_reals();
+    device_->collect_if(buffers_->long_factor, reals, {.approximate = true}, [&] {
+        into.violations = device_->inspect_guards();
+        const bool stays =
+            is_needed && !is_needed(KeyedSum(*device_).of(buffers_->long_factor, reals));
+        into.values.resize_for_overwrite(stays ? 0 : reals);
+        return into.values.span();
+    });
     if (!keeps_buffers_) {
         buffers_.reset();
     }

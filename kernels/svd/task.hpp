@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <optional>
 
 #include "kernels/svd/handle_pool.hpp"
@@ -14,10 +16,20 @@ struct Factors : Observation<R> {
     HostArray<R> short_factor;
     std::int32_t info = 0;  ///< Positive if the solver did not converge.
 
+    [[nodiscard]] std::array<std::span<const R>, 3> parts() const {
+        return {this->values.view(), singular.view(), short_factor.view()};
+    }
+
     [[nodiscard]] bool has_valid_info() const {
         return info >= 0 && !is_poison(bits_of(info), sizeof info);
     }
 };
+
+/// Whether the long factor is so large that the host should not hold one for each thread.
+template <class R>
+bool is_large(const Layout& layout) {
+    return layout.long_reals() * sizeof(R) > std::size_t{256} << 20U;
+}
 
 /// How long one decomposition takes on a device that runs as it was built to.
 Seconds nominal_time(const Layout& layout, bool is_double, const DeviceFacts& facts);
@@ -39,7 +51,10 @@ public:
     /// The first use of a solver loads its kernels, and may compile them.
     void set_loading() { loading_ = true; }
 
-    void run(std::size_t task, Factors<R>& into);
+    /// If there is an `is_needed`, it gets the long factor's keyed sum once `into` has all else,
+    /// and decides whether that is fetched or left empty.
+    void run(std::size_t task, Factors<R>& into,
+             const std::function<bool(std::uint64_t)>& is_needed = {});
 
 private:
     struct Buffers {

@@ -13,6 +13,9 @@ namespace {
 /// Enough to show how a check works.
 constexpr double default_on_cpu = 64 * mib;
 
+/// A share is of no more than this there: more of the host's memory would show nothing new.
+constexpr double whole_on_cpu = 2048 * mib;
+
 /// A desktop needs room for new windows, and a host for all its other programs.
 double default_share(const DeviceFacts& device) {
     if (device.shares_host_memory) {
@@ -49,7 +52,8 @@ std::size_t memory_to_use(Context& context, std::size_t reserve) {
     const Params& params = context.params();
     const Size size = params.given("size") ? parse_size(params.text("size"))
                                            : Size{.share = default_share(facts)};
-    double bytes = size.share > 0 ? std::min(size.share * free, most) : size.bytes;
+    const double whole = facts.is_gpu() ? free : std::min(free, whole_on_cpu);
+    double bytes = size.share > 0 ? std::min(size.share * whole, most) : size.bytes;
     if (!params.given("size") && !facts.is_gpu()) {
         bytes = std::min(bytes, default_on_cpu);
     }

@@ -3,17 +3,11 @@
 #include <fmt/format.h>
 
 #include "lib/base/dtype.hpp"
+#include "lib/base/keyed_word.hpp"
 #include "lib/platform/vectorised.hpp"
 
 namespace gpudiag {
 namespace {
-
-/// Only 32-bit products, which every vector unit has. The key is odd, so never 0.
-constexpr std::uint64_t keyed(std::uint32_t word, std::uint32_t place) {
-    const std::uint32_t spread = (place + 1) * 0x9e3779b1U;
-    const std::uint32_t key = ((spread ^ (spread >> 15U)) * 0x85ebca6bU) | 1U;
-    return std::uint64_t{~word} * key;
-}
 
 template <class T>
 std::uint64_t sum_of(std::span<const T> values, std::size_t first) {

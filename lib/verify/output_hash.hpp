@@ -17,6 +17,9 @@ public:
     void add(ThreadPool& pool, std::span<const double> values, std::size_t first = 0);
     void add(ThreadPool& pool, std::span<const std::int32_t> values, std::size_t first = 0);
 
+    /// For values whose sum of `keyed` words is known already.
+    void add_sum(std::uint64_t sum) { sum_ += sum; }
+
     [[nodiscard]] Fingerprint fingerprint(bool is_exact) const;
 
 private:

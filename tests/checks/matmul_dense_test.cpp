@@ -59,7 +59,7 @@ struct DenseFixture {
         const InputSpec spec{.shape = shape, .type = Dtype::bf16};
         DenseCase<float> dense(pool, spec, data, make_dense<float>(pool, spec, data),
                                options.sampled ? sample_panels(shape) : all_panels(shape),
-                               {.magnitudes = true, .replay = true, .tensor_cores = bf16_of(90)});
+                               {.exact = false, .replay = true, .tensor_cores = bf16_of(90)});
         return test_dense(pool, library, dense, options, runs);
     }
 };

@@ -83,8 +83,10 @@ TEST_CASE("tiles, bands and threads' shares give what plain sums give") {
     const auto [threads, rows, cols] = GENERATE(table<std::size_t, std::size_t, std::size_t>(
         {{1, 1, 1}, {3, 70'001, 1}, {2, 131, 131}, {5, 1400, 131}, {2, 1100, 131}}));
     ThreadPool pool(threads);
-    const Matrix a = make_input(
-        pool, {.rows = rows, .cols = cols, .is_complex = true, .type = Dtype::fp64}, Random(1));
+    const Matrix a = matrix_of(
+        pool,
+        make_input(pool, {.rows = rows, .cols = cols, .is_complex = true, .type = Dtype::fp64},
+                   Random(1)));
     const Matrix gram = upper_gram(pool, columns_of(a));
     const Matrix whole = adjoint_product(pool, a, a);
     const Matrix applied = product(pool, a, whole);

@@ -46,7 +46,8 @@ TEST_CASE("on a GPU knn passes for every kind of data, around warps and blocks",
             }
         }
         for (const char* size : {"--n 2049 --k 2048", "--n 9001 --k 2048", "--n 9001 --k 513",
-                                 "--n 20011 --k 170", "--n 20011 --k 1"}) {
+                                 "--n 20011 --k 170", "--n 20011 --k 1", "--n 9001 --k 20 --dim 3",
+                                 "--n 9001 --k 20 --dim 5", "--n 50021 --k 2048"}) {
             commands.expect_pass(fmt::format("knn {} --data {}", size, data));
         }
     }

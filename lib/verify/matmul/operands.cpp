@@ -130,8 +130,12 @@ template <class V>
 OneHotOperands<V>::OneHotOperands(ThreadPool& pool, const InputSpec& spec, Sparse sparse)
     : shape_(spec.shape),
       sparse_(sparse),
-      choices_(
-          Random(spec.seed).stream(sparse == Sparse::a ? one_hot_in_a : one_hot_in_b).stream(2)) {
+      chosen_(shape_.batch * (sparse == Sparse::a ? shape_.m : shape_.n)) {
+    const Label label = sparse == Sparse::a ? one_hot_in_a : one_hot_in_b;
+    const Random choices = Random(spec.seed).stream(label).stream(2);
+    for (std::size_t line = 0; line < chosen_.size(); ++line) {
+        chosen_[line] = choices.below(line, shape_.k);
+    }
     const auto full = [type = spec.type](Random random, const Place& place) {
         return type == Dtype::int8 ? nonzero_integer(random, place.index, 127)
                                    : round_to(type, scattered(random, place.index, 2));
@@ -146,8 +150,7 @@ OneHotOperands<V>::OneHotOperands(ThreadPool& pool, const InputSpec& spec, Spars
                    ? full(random, place)
                    : 0;
     };
-    operands_ =
-        make_operands<V>(pool, spec, sparse == Sparse::a ? one_hot_in_a : one_hot_in_b, in_a, in_b);
+    operands_ = make_operands<V>(pool, spec, label, in_a, in_b);
 }
 
 template Operands<float> make_dense(ThreadPool&, const InputSpec&, Data);

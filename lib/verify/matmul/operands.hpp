@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "kernels/matmul/product.hpp"
 #include "lib/verify/matmul/data.hpp"
@@ -59,8 +60,9 @@ public:
     /// The product, rounded once.
     [[nodiscard]] V expected_at(std::size_t index) const {
         const Shape& shape = operands_.shape;
-        const std::size_t batch = index / shape.n / shape.m;
-        const std::size_t row = index / shape.n % shape.m;
+        const std::size_t line = index / shape.n;
+        const std::size_t batch = shape.batch == 1 ? 0 : line / shape.m;
+        const std::size_t row = line - (batch * shape.m);
         const std::size_t col = index % shape.n;
         const std::size_t k = chosen_k(batch, sparse_ == Sparse::a ? row : col);
         return *operands_.a().at(batch, row, k) * *operands_.b().at(batch, k, col);
@@ -68,12 +70,12 @@ public:
 
 private:
     [[nodiscard]] std::size_t chosen_k(std::size_t batch, std::size_t line) const {
-        return choices_.below((line * shape_.batch) + batch, shape_.k);
+        return chosen_[(line * shape_.batch) + batch];
     }
 
     Shape shape_;
     Sparse sparse_;
-    Random choices_;
+    std::vector<std::size_t> chosen_;
     Operands<V> operands_;
 };
 

@@ -18,10 +18,6 @@ constexpr std::size_t block_cols = 16 * replay_cols;
 /// Covers the rounding of Σ|a||b| itself, which is summed in V over `replay_depth` terms.
 constexpr double magnitude_margin = 1 + 0x1p-15;
 
-/// The plain loop judges nothing and costs a third of the time, so past this many terms (n = 2048)
-/// it is tried on evenly spaced blocks alone.
-constexpr double most_plain_terms = 0x1p33;
-
 // int8 has the only integers whose whole sums may pass what fp32 holds.
 static_assert(replay_depth * 127 * 127 < 1U << 24U);
 
@@ -50,7 +46,7 @@ public:
           cols_(cols),
           small_integers_(wanted.small_integers),
           tensor_cores_(wanted.tensor_cores),
-          exact_(rows * cols),
+          exact_(wanted.exact ? rows * cols : 0),
           magnitude_(wanted.magnitudes ? rows * cols : 0),
           replayed_(wanted.replay ? rows * cols : 0),
           plain_(wanted.plain_loop ? rows * cols : 0) {}
@@ -60,7 +56,7 @@ public:
         pack(b, depth, cols_, 1, b_);
         if (small_integers_) {
             add_narrow_product(exact_, 1, depth);
-        } else {
+        } else if (!exact_.empty()) {
             wide_a_.assign(a_.begin(), a_.end());
             wide_b_.assign(b_.begin(), b_.end());
             blas_product(rows_, cols_, depth, wide_a_.data(), wide_b_.data(), 1.0, exact_.data());
@@ -179,6 +175,14 @@ std::vector<Panel> sample_panels(const Shape& shape) {
     return panels;
 }
 
+std::vector<Panel> panels_for_errors(const Shape& shape) {
+    const double terms = static_cast<double>(shape.outputs()) * static_cast<double>(shape.k);
+    std::vector<Panel> panels;
+    add_panels(panels, shape, {0, shape.batch * shape.m},
+               static_cast<std::size_t>(std::ceil(terms / 0x1p30)));
+    return panels;
+}
+
 Seconds full_reference_time(const Shape& shape, Dtype type, std::size_t threads) {
     // Terms a second for all the sums together, on a slow core with AVX2.
     const double rate =
@@ -195,22 +199,18 @@ PanelReference<V> make_panel_reference(ThreadPool& pool, const Operands<V>& oper
     const Shape& shape = operands.shape;
     PanelReference<V> reference{
         .panel = panel,
-        .exact = HostArray<double>(panel.size()),
+        .exact = HostArray<double>(wanted.exact ? panel.size() : 0),
         .magnitude = HostArray<double>(wanted.magnitudes ? panel.size() : 0),
         .replayed = HostArray<V>(wanted.replay ? panel.size() : 0)};
     const std::vector<Range> runs = row_runs(shape, panel);
     const std::size_t across = ceil_div(panel.cols.size(), block_cols);
-    const auto plain_stride = static_cast<std::size_t>(std::ceil(
-        static_cast<double>(shape.outputs()) * static_cast<double>(shape.k) / most_plain_terms));
     std::vector<double> plain_errors(runs.size() * across);
     pool.for_each(plain_errors.size(), [&](std::size_t block) {
         const Range rows = runs[block / across];
         const Range cols = piece_of(panel.cols.size(), block_cols, block % across);
         const std::size_t top = panel.row(rows.begin);
         const std::size_t batch = top / shape.m;
-        ReferenceParts here = wanted;
-        here.plain_loop = wanted.plain_loop && block % plain_stride == 0;
-        BlockSums<V> sums(rows.size(), cols.size(), here);
+        BlockSums<V> sums(rows.size(), cols.size(), wanted);
         for (std::size_t k = 0; k < shape.k; k += replay_depth) {
             pool.throw_if_cancelled();
             sums.add(operands.a().from(batch, top % shape.m, k), panel.step,

@@ -22,16 +22,24 @@ struct Panel {
 /// The most values in a panel, which bounds the memory that references take.
 inline constexpr std::size_t panel_values = std::size_t{1} << 24U;
 
+/// So many values of a replay alone take no more.
+inline constexpr std::size_t replay_values = 4 * panel_values;
+
 /// Panels that cover C, in the order of its indexes.
 std::vector<Panel> all_panels(const Shape& shape);
 
 /// Whole rows that pass through every tile: the last of each matrix, and every 127th before it.
 std::vector<Panel> sample_panels(const Shape& shape);
 
+/// Evenly spaced rows that take the CPU little time, from which the size of the rounding errors is
+/// told. Up to n = 1024 they are all.
+std::vector<Panel> panels_for_errors(const Shape& shape);
+
 /// About how long the references for all panels take.
 Seconds full_reference_time(const Shape& shape, Dtype type, std::size_t threads);
 
 struct ReferenceParts {
+    bool exact = true;
     bool magnitudes = false;
     bool replay = false;
     bool plain_loop = false;
@@ -50,7 +58,7 @@ struct PanelReference {
     HostArray<double> exact;      ///< In fp64, by OpenBLAS.
     HostArray<double> magnitude;  ///< At least Σ|a||b|.
     HostArray<V> replayed;        ///< What the terms give, to the bit, when taken in order.
-    double plain_loop_error = 0;  ///< How far a plain loop in V gets from `exact`, where tried.
+    double plain_loop_error = 0;  ///< How far a plain loop in V gets from `exact`.
 };
 
 template <class V>

@@ -28,17 +28,6 @@ void confirm(const Operands<V>& operands, const ReferenceParts& parts, const Evi
     }
 }
 
-template <class Out, class V>
-void count_row(const Actual<Out>& row, const PanelReference<V>& answers, std::size_t offset,
-               TileDifferences& off_replay) {
-    if constexpr (std::is_same_v<Out, V>) {
-        if (answers.replayed.size() > 0) {
-            off_replay.add(row.offset, row.values,
-                           answers.replayed.view().subspan(offset, row.values.size()));
-        }
-    }
-}
-
 }  // namespace
 
 template <class Out>
@@ -52,7 +41,7 @@ auto Reference<Out>::references(std::size_t first) -> const std::vector<PanelRef
         std::size_t count = 1;
         for (std::size_t values = panels_[first].size(); first + count < panels_.size(); ++count) {
             values += panels_[first + count].size();
-            if (values > panel_values) {
+            if (values > (wanted_.exact ? panel_values : replay_values)) {
                 break;
             }
         }
@@ -101,11 +90,6 @@ Evidence Reference<Out>::against_replay(const Observation<Out>& observed) {
                                  std::size_t offset, Evidence& found) {
                 add_exact_comparison<Out>(
                     row, answers.replayed.view().subspan(offset, row.values.size()), {}, found);
-                for (std::size_t i = 0; i < row.values.size(); ++i) {
-                    const double error = std::fabs(row.values[i] - answers.exact[offset + i]);
-                    found.max_error =
-                        std::isfinite(error) ? std::max(found.max_error, error) : found.max_error;
-                }
             });
         confirm(*operands_, wanted_, evidence,
                 [](const ScalarAnswer<V>& answer, std::uint64_t bits) {
@@ -118,20 +102,16 @@ Evidence Reference<Out>::against_replay(const Observation<Out>& observed) {
 }
 
 template <class Out>
-Evidence Reference<Out>::against_bound(const Observation<Out>& observed, Bound bound,
-                                       TileDifferences* off_replay) {
+Evidence Reference<Out>::against_bound(const Observation<Out>& observed, Bound bound) {
     Evidence evidence =
-        compare(observed, [=](const Actual<Out>& row, const PanelReference<V>& answers,
-                              std::size_t offset, Evidence& found) {
+        compare(observed, [bound](const Actual<Out>& row, const PanelReference<V>& answers,
+                                  std::size_t offset, Evidence& found) {
             const auto expect = [&](std::size_t i) {
                 return Expectation{
                     .value = answers.exact[offset + i],
                     .allowed = bound.relative > 0 ? bound.at(answers.magnitude[offset + i]) : 0};
             };
             add_bounded_comparison(row, {0, row.values.size()}, expect, found);
-            if (off_replay != nullptr) {
-                count_row(row, answers, offset, *off_replay);
-            }
         });
     confirm(*operands_, wanted_, evidence,
             [bound](const ScalarAnswer<V>& answer, std::uint64_t bits) {
@@ -143,11 +123,16 @@ Evidence Reference<Out>::against_bound(const Observation<Out>& observed, Bound b
 }
 
 template <class Out>
-void Reference<Out>::count_off_replay(const Observation<Out>& observed,
-                                      TileDifferences& off_replay) {
-    compare(observed,
-            [&](const Actual<Out>& row, const PanelReference<V>& answers, std::size_t offset,
-                Evidence& /*found*/) { count_row(row, answers, offset, off_replay); });
+Evidence Reference<Out>::count_off_replay(const Observation<Out>& observed,
+                                          TileDifferences& off_replay) {
+    return compare(observed, [&](const Actual<Out>& row, const PanelReference<V>& answers,
+                                 std::size_t offset, Evidence& found) {
+        if constexpr (std::is_same_v<Out, V>) {
+            found.compared += row.values.size();
+            off_replay.add(row.offset, row.values,
+                           answers.replayed.view().subspan(offset, row.values.size()));
+        }
+    });
 }
 
 template <class Out>

@@ -12,7 +12,7 @@
 namespace gpudiag::matmul {
 
 /// Judges products of one pair of operands on some panels. It works out their references as they
-/// are needed, and holds no more than `panel_values` at once.
+/// are needed, and holds no more than `panel_values` or `replay_values` at once.
 template <class Out>
 class Reference {
     using V = ValueFor<Out>;
@@ -29,13 +29,12 @@ public:
     Evidence against_replay(const Observation<Out>& observed);
 
     /// Holds every value to the bound around the fp64 answer. A zero bound asks for that answer.
-    /// Where there is a replay, the values that differ from it are counted in `off_replay`.
-    Evidence against_bound(const Observation<Out>& observed, Bound bound,
-                           TileDifferences* off_replay = nullptr);
+    Evidence against_bound(const Observation<Out>& observed, Bound bound);
 
-    /// Only counts those values, and judges nothing.
-    void count_off_replay(const Observation<Out>& observed, TileDifferences& off_replay);
+    /// Counts the values that differ from the replay, and calls none of them wrong.
+    Evidence count_off_replay(const Observation<Out>& observed, TileDifferences& off_replay);
 
+    [[nodiscard]] const std::vector<Panel>& panels() const { return panels_; }
     [[nodiscard]] const ReferenceParts& parts() const { return wanted_; }
 
     /// Of the panels judged so far.

@@ -13,6 +13,7 @@
 #include "kernels/memory/sweep.hpp"
 #include "kernels/runtime/basic_kernels.hpp"
 #include "kernels/sqrt_chain/kernels.hpp"
+#include "lib/base/keyed_word.hpp"
 
 namespace strict {
 namespace {
@@ -21,6 +22,12 @@ using namespace gpudiag;
 
 void fill_words(const WordFill& fill, LaunchShape /*shape*/) {
     std::fill_n(fill.words, fill.count, fill.value);
+}
+
+void keyed_sum(const KeyedSumLaunch& part, LaunchShape /*shape*/) {
+    for (std::size_t i = part.range.begin; i < part.range.end; ++i) {
+        *part.sum += keyed(part.words[i], static_cast<std::uint32_t>(part.first_place + i));
+    }
 }
 
 void add(const idle_latency::Addition& addition, LaunchShape /*shape*/) {
@@ -112,6 +119,7 @@ Work taking(void (*kernel)(const Argument&, LaunchShape)) {
 void run_kernel(const std::string& name, const void* argument, LaunchShape shape) {
     static const std::map<std::string, Work> by_prefix{
         {"fill_words", taking(fill_words)},
+        {"keyed_sum", taking(keyed_sum)},
         {"add", taking(add)},
         {"roots_fp32", taking(take_roots<float>)},
         {"roots_fp64", taking(take_roots<double>)},
