@@ -6,7 +6,7 @@
 
 namespace gpudiag {
 
-/// 0.1.0
+/// In the form 1.2.3.
 std::string program_version();
 
 /// The commit and, in a build with CUDA, the toolkit's version and the architectures.

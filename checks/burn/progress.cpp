@@ -115,6 +115,32 @@ void BurnProgress::add_figures(Result& result) const {
     result.measure_if("peak_watts", peak_.power_watts);
 }
 
+void BurnProgress::add_doubts(Result& result) const {
+    std::vector<std::string> off_model;
+    std::vector<std::string> uneven;
+    for (const auto& [type, totals] : totals_) {
+        if (totals.doubts_model) {
+            off_model.emplace_back(name_of(type));
+        }
+        if (totals.weakest == Source::first_product) {
+            uneven.emplace_back(name_of(type));
+        }
+    }
+    if (!off_model.empty()) {
+        matmul::report_model_mismatch(result, "a few sums in " + list_of(off_model));
+    }
+    if (!uneven.empty()) {
+        result.verdict = Verdict::warn;
+        result.findings.push_back(
+            {.cause = Cause::model_mismatch,
+             .evidence = fmt::format(
+                 "In {}, whole tiles round the same sums otherwise than the rest. Either cuBLAS "
+                 "takes another order there, or an SM errs in its last bits.",
+                 list_of(uneven)),
+             .advice = "run gpudiag sm-sweep --rounds 200, which tells the two apart"});
+    }
+}
+
 Result BurnProgress::result() const {
     Result result = failure_.value_or(Result{.verdict = Verdict::pass});
     const std::string products = count_of(total(&DtypeTotals::products), "product");
@@ -122,15 +148,7 @@ Result BurnProgress::result() const {
         const std::string peaks = readings(peak_, std::nullopt);
         result.summary = fmt::format("{} right in {}{}", products, duration_text(elapsed()),
                                      peaks.empty() ? "" : "; at most" + peaks.substr(1));
-        std::vector<std::string> doubted;
-        for (const auto& [type, totals] : totals_) {
-            if (totals.doubts_model) {
-                doubted.emplace_back(name_of(type));
-            }
-        }
-        if (!doubted.empty()) {
-            matmul::report_model_mismatch(result, "a few sums in " + list_of(doubted));
-        }
+        add_doubts(result);
     } else if (const std::size_t wrong = total(&DtypeTotals::wrong_products); wrong > 0) {
         result.details.insert(result.details.begin(), note("the first was in " + result.summary));
         result.summary = fmt::format(

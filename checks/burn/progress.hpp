@@ -50,6 +50,7 @@ private:
 
     [[nodiscard]] std::size_t total(std::size_t DtypeTotals::* field) const;
     [[nodiscard]] Detail table() const;
+    void add_doubts(Result& result) const;
     void add_figures(Result& result) const;
     void publish(const std::string& rates);
 

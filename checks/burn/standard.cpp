@@ -45,18 +45,35 @@ bool has_tile_unlike(ThreadPool& pool, const FirstProduct<Out>& first,
     return differences.largest_share() > share_of_a_tile;
 }
 
-/// The product itself, except where it is outside the bound.
+/// The rounding bound is wide for such long sums. No order errs by much more than those that are
+/// known.
 template <class Out>
-Standard<Out> standard_of_product(ThreadPool& pool, const FirstProduct<Out>& first) {
+double error_of_any_order(const OperandPool& operand_pool, std::span<const Out> agreed) {
+    double largest = 0;
+    for (std::size_t i = 0; i < pool_answers; ++i) {
+        const double exact = operand_pool.exact[i];
+        largest = std::max({largest, std::fabs(agreed[i] - exact),
+                            std::fabs(operand_pool.modelled[i] - exact),
+                            format_of(dtype_of<Out>()).spacing_at(exact)});
+    }
+    return 16 * largest;
+}
+
+/// The product itself, except where it is further off than another order would be.
+template <class Out>
+Standard<Out> standard_of_product(ThreadPool& pool, const FirstProduct<Out>& first,
+                                  std::span<const Out> agreed) {
     const OperandPool& operand_pool = *first.operand_pool;
+    const double allowed = error_of_any_order(operand_pool, agreed);
     Standard<Out> standard{Source::first_product, HostArray<Out>(first.values.size())};
     pool.for_ranges(first.values.size(), light_work_step, [&](Range range) {
         for (std::size_t i = range.begin; i < range.end; ++i) {
             const PoolEntry source = operand_pool.source_of(first.layout, i);
+            const Out value = source.with_sign(first.values[i]);
+            const bool is_rounding = is_inside_bound(operand_pool, source.index, value) &&
+                                     std::fabs(value - operand_pool.exact[source.index]) <= allowed;
             standard.values[i] =
-                is_inside_bound(operand_pool, source.index, source.with_sign(first.values[i]))
-                    ? first.values[i]
-                    : source.with_sign(static_cast<Out>(operand_pool.modelled[source.index]));
+                is_rounding ? first.values[i] : source.with_sign(agreed[source.index]);
         }
     });
     return standard;
@@ -96,7 +113,8 @@ Standard<Out> choose_standard(ThreadPool& pool, const FirstProduct<Out>& first,
     }
     const bool order_varies = first.of_uniform ? first.of_uniform == Source::first_product
                                                : has_tile_unlike(pool, first, standard.answers());
-    return order_varies ? standard_of_product(pool, first) : std::move(standard);
+    return order_varies ? standard_of_product(pool, first, standard.values.view())
+                        : std::move(standard);
 }
 
 template Standard<float> standard_of_model(const OperandPool&, const matmul::DotModel&);

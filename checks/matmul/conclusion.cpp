@@ -92,16 +92,16 @@ std::string pass_summary(const Request& request, const DenseOutcome& outcome) {
 
 std::string other_order_note(const DenseOutcome& outcome) {
     return fmt::format(
-        "cuBLAS seems to add in another order at this shape ({} of the values differ from the "
-        "CPU's model), so dense data was held to the rounding bound, and to {} of a second run",
-        percent(static_cast<double>(outcome.off_model) /
-                static_cast<double>(outcome.against_cpu.compared)),
+        "cuBLAS differs from the CPU's model in {} of {}, as another order of summation would. So "
+        "dense data was held to the rounding bound, and to {} of a second run",
+        with_commas(outcome.off_model), count_of(outcome.against_cpu.compared, "value"),
         outcome.agreement == Agreement::bits ? "the bits" : "the values");
 }
 
 std::string sampling_note(const Request& request, const DenseOutcome& outcome, const SmMap& first,
                           const SmMap& second) {
-    std::string second_run = "a run cut into other launches";
+    const bool can_be_cut = request.shape.m > tile_side || request.shape.batch > 1;
+    std::string second_run = can_be_cut ? "a run cut into other launches" : "a second run";
     if (!first.empty()) {
         std::size_t moved = 0;
         for (std::size_t tile = 0; tile < first.sms.size(); ++tile) {

@@ -22,7 +22,7 @@ struct DenseCase {
     InputSpec spec;
     Data data;
     Operands<ValueFor<Out>> operands;
-    Reference<Out> reference;   ///< The model's bits, or where there is none the fp64 answers.
+    Reference<Out> reference;   ///< The model's bits, or for integers the exact answers.
     Reference<Out> for_errors;  ///< It tells how large the rounding errors are, and judges nothing.
 };
 

@@ -85,7 +85,9 @@ std::vector<Case> cases(const Params& params) {
         const bool cublas_first = is_for_tensor_cores(from_name<Dtype>(type).value());
         for (const std::string own :
              {cublas_first ? "cublas" : "kernel", cublas_first ? "kernel" : "cublas"}) {
-            if (impl == own || impl == "all") {
+            const bool is_wasteful =
+                own == "kernel" && cublas_first && is_too_thin_to_pad(shape_of(params));
+            if (impl == own || (impl == "all" && !is_wasteful)) {
                 list.push_back({.name = fmt::format("{} {}", own, type),
                                 .params = typed.with("impl", own),
                                 .libraries = own == "cublas" ? std::vector{Library::cublas}

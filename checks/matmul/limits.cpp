@@ -51,7 +51,8 @@ void probe_plain_kernel(Context& context, Result& result) {
 void find_limits(Context& context, Dtype type, Result& result) {
     const MemoryBudget budget{.device_bytes = context.opened().free_bytes};
     result.measure("largest_n", largest_fitting(1U << 24U, [&](std::size_t n) {
-                       return device_bytes(square(n), type) <= budget.usable_on_device();
+                       return device_bytes(square(n), type, Impl::cublas) <=
+                              budget.usable_on_device();
                    }));
     const bool has_watchdog = context.device().facts().has_watchdog;
     if (!has_watchdog && !context.settings().verbose) {

@@ -57,7 +57,7 @@ Footprint footprint(const Params& params, std::size_t threads) {
     const Request request = request_of(params, threads);
     const Shape& shape = request.shape;
     const double value_bytes = request.type == Dtype::fp64 ? 8 : 4;
-    const double on_device = device_bytes(shape, request.type);
+    const double on_device = device_bytes(shape, request.type, request.impl);
     const double outputs = output_values(shape) * value_bytes;
     const double operands = operand_values(shape) * value_bytes;
     const double packed = is_for_tensor_cores(request.type) ? on_device - outputs : 0;

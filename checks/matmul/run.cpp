@@ -107,10 +107,10 @@ private:
     std::shared_ptr<DenseCase<Out>> dense_case(std::shared_ptr<DenseCase<Out>> cached) {
         context_->stage("computing the product on the CPU");
         const bool keeps = worth_keeping(request_) && user_ == nullptr;
-        ReferenceParts parts{.exact = !rounds,
-                             .replay = rounds,
-                             .small_integers = !rounds,
-                             .tensor_cores = model_.tensor_cores};
+        const ReferenceParts parts{.exact = !rounds,
+                                   .replay = rounds,
+                                   .small_integers = !rounds,
+                                   .tensor_cores = model_.tensor_cores};
         if (cached && cached->reference.parts() == parts) {
             return cached;
         }
@@ -118,11 +118,6 @@ private:
         Operands<V> operands = user_ != nullptr ? user_->as<V>(*pool_, shape(), request_.type)
                                                 : make_dense<V>(*pool_, spec_, request_.data);
         operands.is_dense = true;
-        if constexpr (std::is_same_v<V, float>) {
-            if (user_ != nullptr && parts.tensor_cores && !fits_tensor_core_model(operands)) {
-                parts = {.magnitudes = true};
-            }
-        }
         auto dense = std::make_shared<DenseCase<Out>>(
             *pool_, spec_, request_.data, std::move(operands),
             request_.sampled ? sample_panels(shape()) : all_panels(shape()), parts);

@@ -171,7 +171,9 @@ private:
             result.measure("lone_error_eps", errors.lone.error / epsilon_of(request_.type));
         }
         if (failure) {
-            explain(*context_, input_, *failure, run_again(), result);
+            const Factors<R> again = run_again();
+            verifier_.settle(again);
+            explain(*context_, input_, *failure, again, result);
         } else {
             result.summary =
                 fmt::format("{} right, using {} of the threshold", count_of(request_.tasks, "task"),

@@ -115,9 +115,18 @@ bool TaskVerifier<R>::verify(std::size_t task, Factors<R>& factors) {
     largest_info_ = std::max(largest_info_, factors.info);
     if (!has_verified_) {
         verified_ = keep(factors);
+        verified_task_ = task;
         has_verified_ = true;
     }
     return true;
+}
+
+template <class R>
+void TaskVerifier<R>::settle(const Factors<R>& third) {
+    if (failure_ && failure_->against_earlier && same_bits(third, failure_->factors)) {
+        const auto differences = few_differences(*pool_, verified_, third, input_.layout.algo);
+        failure_ = Failure{verified_task_, std::move(verified_), worst_, differences};
+    }
 }
 
 template Errors measure(ThreadPool&, const Input<float>&, const Factors<float>&);

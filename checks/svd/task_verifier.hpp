@@ -57,6 +57,10 @@ public:
     bool verify(std::size_t task, Factors<R>& factors);
 
     // For when the threads have ended.
+
+    /// Where two tasks disagree and a third run sides with the later, the earlier is the failure.
+    void settle(const Factors<R>& third);
+
     [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
     [[nodiscard]] const Factors<R>& first_right() const { return verified_; }
     [[nodiscard]] const Errors& worst() const { return worst_; }
@@ -79,6 +83,7 @@ private:
 
     std::mutex mutex_;
     Factors<R> verified_;  ///< Never changed once `has_verified_` is set.
+    std::size_t verified_task_ = 0;
     std::atomic<bool> has_verified_ = false;
     std::atomic<std::size_t> by_bits_ = 0;
     std::size_t in_full_ = 0;

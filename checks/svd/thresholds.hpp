@@ -23,9 +23,9 @@ inline double threshold(Algo algo, Dtype type, std::size_t rows, std::size_t col
 }
 
 /// How far one entry of the residual may stand out from its column, for a matrix of normal values.
-/// A reflection treats the first n rows differently from the rest.
+/// Each reflection leaves an error of up to ε in a row of its own.
 inline double lone_threshold(Dtype type, std::size_t rows, std::size_t cols) {
-    return rows < 32 ? HUGE_VAL : (static_cast<double>(cols) + 64) * epsilon_of(type);
+    return rows < 32 ? HUGE_VAL : (16 + std::sqrt(static_cast<double>(cols))) * epsilon_of(type);
 }
 
 inline double loosest_threshold(Dtype type, std::size_t rows, std::size_t cols) {

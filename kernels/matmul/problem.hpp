@@ -63,8 +63,8 @@ constexpr bool is_for_tensor_cores(Dtype type) {
     return type != Dtype::fp32 && type != Dtype::fp64;
 }
 
-/// k is padded to a multiple of this for tensor cores, and cut into launches only at one. It is a
-/// whole number of instructions in every type, and keeps every operand aligned.
+/// k is cut into launches only at multiples of this. It is a whole number of the tensor cores'
+/// instructions in every type, and keeps every operand aligned.
 inline constexpr std::size_t depth_grain = 32;
 
 /// Whether each sum is to take its terms one after another, for rising k.

@@ -18,16 +18,25 @@ struct Storage {
     std::size_t n;
     bool transpose_a;
     bool transpose_b;
-    bool is_padded = false;
+    std::size_t k_multiple = 1;
+
+    [[nodiscard]] bool is_padded() const { return k_multiple > 1; }
 };
 
-/// As asked for, except that tensor cores take the terms in order only from aligned lines of k,
-/// and that cuBLAS has no other layout for 8 bits.
+/// Tensor cores take the terms in order only from aligned lines of k, and cuBLAS has no other
+/// layout for 8 bits. Otherwise it is as asked for, also where the order may then be another.
 Storage storage_for(const Shape& shape, Dtype type, Impl impl) {
-    if (!is_for_tensor_cores(type) || (impl == Impl::cublas && format_of(type).bytes > 1)) {
-        return {shape.k, shape.n, shape.transpose_a, shape.transpose_b};
+    constexpr std::size_t mma_bytes = 32;
+    const std::size_t bytes = format_of(type).bytes;
+    if (is_for_tensor_cores(type) && impl == Impl::kernel) {
+        return {round_up(shape.k, mma_bytes / bytes), shape.n, false, true, mma_bytes / bytes};
     }
-    return {round_up(shape.k, depth_grain), round_up(shape.n, cublas_multiple), false, true, true};
+    const bool is_free = !shape.transpose_a && !shape.transpose_b && !is_too_thin_to_pad(shape);
+    if (bytes == 1 || (is_for_tensor_cores(type) && impl == Impl::unsplit_cublas && is_free)) {
+        return {round_up(shape.k, cublas_multiple), round_up(shape.n, cublas_multiple), false, true,
+                cublas_multiple};
+    }
+    return {shape.k, shape.n, shape.transpose_a, shape.transpose_b};
 }
 
 bool is_cublas(Impl impl) { return impl == Impl::cublas || impl == Impl::unsplit_cublas; }
@@ -103,7 +112,7 @@ public:
     void load(const Operands<V>& operands) override {
         is_dense_ = operands.is_dense;
         if constexpr (std::is_same_v<In, V>) {
-            if (!storage_.is_padded) {
+            if (!storage_.is_padded()) {
                 device_->upload(a_, operands.a_values.view());
                 device_->upload(b_, operands.b_values.view());
                 return;
@@ -185,8 +194,8 @@ private:
                                .b = erase_type(piece.b),
                                .c = erase_type(piece.c),
                                .extent = piece.extent};
-        if (storage_.is_padded) {
-            call.extent.depth = round_up(call.extent.depth, depth_grain);
+        if (storage_.is_padded()) {
+            call.extent.depth = round_up(call.extent.depth, storage_.k_multiple);
             call.extent.cols = round_up(call.extent.cols, cublas_multiple);
         }
         if (padded_c_) {
@@ -269,9 +278,20 @@ template std::unique_ptr<Product<float>> make_product(Device&, const Shape&, Dty
 template std::unique_ptr<Product<double>> make_product(Device&, const Shape&, Dtype, Impl);
 template std::unique_ptr<Product<std::int32_t>> make_product(Device&, const Shape&, Dtype, Impl);
 
-double device_bytes(const Shape& shape, Dtype type) {
+bool is_too_thin_to_pad(const Shape& shape) {
+    constexpr double affordable_values = 0x1p26;
+    const auto values = [&](std::size_t multiple) {
+        const auto n = static_cast<double>(round_up(shape.n, multiple));
+        const auto k = static_cast<double>(round_up(shape.k, multiple));
+        return static_cast<double>(shape.batch) *
+               ((static_cast<double>(shape.m) * (n + k)) + (n * k));
+    };
+    return values(cublas_multiple) > std::max(affordable_values, 2 * values(1));
+}
+
+double device_bytes(const Shape& shape, Dtype type, Impl impl) {
     const auto real = [](std::size_t count) { return static_cast<double>(count); };
-    const Storage storage = storage_for(shape, type, Impl::unsplit_cublas);
+    const Storage storage = storage_for(shape, type, is_cublas(impl) ? Impl::unsplit_cublas : impl);
     const double operands = (real(shape.m) + real(storage.n)) * real(storage.k);
     const double outputs = real(shape.m) * real(shape.n + (storage.n != shape.n ? storage.n : 0));
     const double tiles = real(ceil_div(shape.m, tile_side)) * real(ceil_div(shape.n, tile_side));

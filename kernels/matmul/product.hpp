@@ -67,7 +67,10 @@ template <class Out>
 std::unique_ptr<Product<Out>> make_product(Device& device, const Shape& shape, Dtype type,
                                            Impl impl);
 
-/// The most device memory that `make_product` takes.
-double device_bytes(const Shape& shape, Dtype type);
+/// Whether a large product would take several times its memory if it were padded for tensor cores.
+bool is_too_thin_to_pad(const Shape& shape);
+
+/// The device memory that `make_product` takes; for cuBLAS, the most in either form.
+double device_bytes(const Shape& shape, Dtype type, Impl impl);
 
 }  // namespace gpudiag::matmul

@@ -7,7 +7,8 @@ namespace gpudiag::matmul {
 
 /// One tile of C on the tensor cores. Each sum takes one `mma.sync` after another for rising k, so
 /// the CPU's model can repeat it to the bit. A lies by rows and B by columns, both padded with
-/// zeros to `depth_grain`. Each of eight warps makes 64 × 32 values, straight from global memory.
+/// zeros to whole instructions. Each of eight warps makes 64 × 32 values, straight from global
+/// memory.
 template <Dtype Type, class In, class Out>
 __device__ void multiply_tile_by_mma(const Piece<In, Out>& piece, const Tile& tile) {
     using Word = std::uint32_t;

@@ -36,6 +36,9 @@ with_avx512(Arguments&&... arguments) {
 
 }  // namespace generations
 
+/// Whether `vectorised` has 32 registers of 64 bytes.
+inline bool has_wide_vectors() { return generations::has_avx512(); }
+
 template <auto Function, class... Arguments>
 auto vectorised(Arguments&&... arguments) {
     if (generations::has_avx512()) {
@@ -51,6 +54,7 @@ auto vectorised(Arguments&&... arguments) {
 
 /// Every 64-bit Arm CPU has vectors and a fused multiply-add.
 inline bool cpu_has_fma() { return true; }
+inline bool has_wide_vectors() { return false; }
 
 template <auto Function, class... Arguments>
 [[gnu::flatten]] auto vectorised(Arguments&&... arguments) {

@@ -1,7 +1,11 @@
-// run_lines DEVICE: runs each line of standard input as a gpudiag command, all in one CUDA context,
-// and prints the results of each as one line of JSON. It is what scripts/calibrate drives.
+// run_lines DEVICE [THREADS]: runs each line of standard input as a gpudiag command, all in one
+// CUDA context, and prints the results of each as one line of JSON, in order. With several threads,
+// that many commands run at once. It is what scripts/calibrate drives.
 
+#include <future>
 #include <iostream>
+#include <map>
+#include <mutex>
 #include <optional>
 
 #include "apps/gpudiag/cli/command_line.hpp"
@@ -22,24 +26,66 @@ public:
     void learned(const Environment& /*facts*/) override {}
 };
 
-void run_lines(const std::string& device) {
+/// Hands out the lines of input, and prints their answers in the same order.
+class Lines {
+public:
+    struct Line {
+        std::size_t number;
+        std::string text;
+    };
+
+    std::optional<Line> next() {
+        const std::scoped_lock lock(mutex_);
+        std::string text;
+        return std::getline(std::cin, text) ? std::optional(Line{read_++, text}) : std::nullopt;
+    }
+
+    void answer(std::size_t number, std::string text) {
+        const std::scoped_lock lock(mutex_);
+        waiting_[number] = std::move(text);
+        while (const auto due = waiting_.extract(printed_)) {
+            std::cout << due.mapped() << '\n' << std::flush;
+            ++printed_;
+        }
+    }
+
+private:
+    std::mutex mutex_;
+    std::size_t read_ = 0;
+    std::size_t printed_ = 0;
+    std::map<std::size_t, std::string> waiting_;
+};
+
+void run_lines(Lines& lines, const std::string& device, HostShare host) {
     NoProgress progress;
     std::optional<JobRunner> runner;
-    for (std::string line; std::getline(std::cin, line);) {
-        const auto words = split(line, ' ');
+    while (const auto line = lines.next()) {
+        const auto words = split(line->text, ' ');
         const auto jobs = std::get<Invocation>(parse_command_line(std::vector<std::string>(
                                                    words.begin(), words.end())))
                               .jobs;
         if (!runner) {
-            runner.emplace(device, available_on_host(), jobs, progress);
+            runner.emplace(device, host, jobs, progress);
         }
-        Record record{.command = line};
+        Record record{.command = line->text};
         for (const Job& job : jobs) {
             record.results.push_back(runner->run(job));
         }
         record.verdict = worst_verdict(record.results);
-        std::cout << json_line(record) << '\n' << std::flush;
+        lines.answer(line->number, json_line(record));
     }
+}
+
+void run_in_threads(const std::string& device, std::size_t threads) {
+    HostShare host = available_on_host();
+    host.threads = ceil_div(host.threads, threads);
+    host.bytes /= threads;
+    Lines lines;
+    std::vector<std::future<void>> running(threads);
+    for (std::future<void>& thread : running) {
+        thread = std::async(std::launch::async, run_lines, std::ref(lines), device, host);
+    }
+    std::ranges::for_each(running, &std::future<void>::get);
 }
 
 }  // namespace
@@ -47,7 +93,8 @@ void run_lines(const std::string& device) {
 int main(int argc, char** argv) {
     prepare_process();
     try {
-        run_lines(argc > 1 ? argv[1] : "0");
+        run_in_threads(argc > 1 ? argv[1] : "0",
+                       std::max<std::size_t>(argc > 2 ? std::stoul(argv[2]) : 1, 1));
         return 0;
     } catch (const std::exception& error) {
         std::cerr << "run_lines: " << error.what() << '\n';

@@ -15,6 +15,7 @@ struct StandardFixture {
     OperandPool dense = std::move(make_operand_pools(pool, {.size = {Dtype::fp32, 256, 256}})[2]);
     OperandLayout layout{.kind = OperandKind::dense, .key = 5};
     Standard<float> standard;
+    unsigned change = 1;
 
     /// How many values are wrong by the standard that is chosen, if the card changes the last bit
     /// of those for which `differs(index, answer)`.
@@ -23,7 +24,8 @@ struct StandardFixture {
         for (std::size_t i = 0; i < values.size(); ++i) {
             const PoolEntry source = dense.source_of(layout, i);
             const auto right = source.with_sign(static_cast<float>(dense.modelled[source.index]));
-            values[i] = std::bit_cast<float>(bits_of(right) ^ (differs(i, source.index) ? 1U : 0U));
+            values[i] =
+                std::bit_cast<float>(bits_of(right) ^ (differs(i, source.index) ? change : 0U));
         }
         standard = choose_standard<float>(pool, {&dense, layout, values, std::nullopt}, model);
         return HostProduct<float>{&dense, layout, values, standard.answers()}
@@ -53,9 +55,14 @@ TEST_CASE_METHOD(StandardFixture,
     CHECK(standard.doubts_model);
 }
 
-TEST_CASE_METHOD(StandardFixture, "burn allows an order that changes from tile to tile") {
+TEST_CASE_METHOD(StandardFixture,
+                 "burn allows an order that changes from tile to tile, by no more than rounding") {
     CHECK(wrong_after([](std::size_t i, std::size_t) { return i / 256 < 64 && i % 2 == 0; }) == 0);
     CHECK(standard.source == Source::first_product);
+
+    change = 1U << 12U;
+    CHECK(wrong_after([](std::size_t i, std::size_t) { return i / 256 < 64 && i % 2 == 0; }) >
+          7000);
 }
 
 TEST_CASE("burn compares the sign of a zero, and a sum that cancels is +0 with either sign") {

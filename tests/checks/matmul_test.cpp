@@ -57,6 +57,19 @@ TEST_CASE("matmul and burn catch a bit that is wrong only on dense data, in ever
     }
 }
 
+TEST_CASE("with long sums, a wrong last bit shows in a single row and in small matrices too") {
+    CommandFixture commands;
+    for (const std::string shape : {"--m 1 --n 300 --k 500", "--batch 50 --n 8 --k 256"}) {
+        commands.expect_caught("matmul --impl cublas --dtype bf16 " + shape, "dense-flip:5:0",
+                               Cause::bit_flip);
+    }
+}
+
+TEST_CASE("a large, thin product is not padded to several times its memory") {
+    const matmul::Shape thin{.m = 200'000'000, .n = 2, .k = 2};
+    CHECK(device_bytes(thin, Dtype::fp16, matmul::Impl::cublas) < 2.5e9);
+}
+
 TEST_CASE("a faulty SM is named from where the wrong values were made") {
     const auto results = CommandFixture().run("matmul --n 1024 --k 4 --inject faulty-sm:5");
     CHECK(results[0].findings.front().cause == Cause::faulty_sm);

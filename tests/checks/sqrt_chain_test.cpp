@@ -128,4 +128,11 @@ TEST_CASE("a user's roots are judged from an input file, an index column or thei
     CHECK(files.run("sqrt-chain --input @x.npy").compared == 4 * 21);
 }
 
+TEST_CASE("among all floats, one wrong last bit past the first chunk shows in its sum", "[long]") {
+    const Result result =
+        CommandFixture().run_one("sqrt-chain --exhaustive --inject bit-flip:40000000:0");
+    CHECK(result.verdict == Verdict::fail);
+    CHECK_THAT(result.summary, has("at index 40,000,000"));
+}
+
 }  // namespace gpudiag::test

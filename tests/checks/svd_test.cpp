@@ -2,6 +2,7 @@
 
 #include "apps/gpudiag/commands/registry.hpp"
 #include "checks/svd/inputs.hpp"
+#include "checks/svd/task_verifier.hpp"
 #include "checks/svd/thresholds.hpp"
 #include "checks/svd/verify.hpp"
 #include "kernels/svd/handle_pool.hpp"
@@ -235,6 +236,60 @@ TEST_CASE("a failure that one thread does not repeat is not blamed on the card")
         {.case_name = "gesvd alone", .verdict = Verdict::pass}};
     CHECK(contains(find_check("svd").conclude(results).at(0), "need several threads"));
     CHECK(results[0].findings[0].suspect == Suspect::unknown);
+}
+
+TEST_CASE("the singular values from AᴴA are LAPACK's, and there are none for a bad condition") {
+    ThreadPool pool(2);
+    const Columns a = make_input(pool, {.rows = 700, .cols = 131, .is_complex = true}, Random(1));
+    const std::vector<double> right = singular_values(pool, a);
+    const std::vector<double> quick = singular_values_by_gram(pool, a).value();
+    for (std::size_t j = 0; j < right.size(); ++j) {
+        REQUIRE(std::fabs(quick[j] - right[j]) < 1e-12 * right.front());
+    }
+    for (const Data data : {Data::zeros, Data::rank_one, Data::ill_conditioned}) {
+        CHECK_FALSE(singular_values_by_gram(
+            pool, make_input(pool, {.rows = 40, .cols = 9, .data = data}, Random(1))));
+    }
+}
+
+TEST_CASE("an entry that stands out from its column fails, though it is inside the threshold") {
+    const Result result = CommandFixture().run_one(
+        "svd --m 200 --n 16 --dtype fp32 --tasks 1 --inject bit-flip:1234:14");
+    CHECK(result.verdict == Verdict::fail);
+    CHECK(result.metric("share_of_bound") < 1);
+    CHECK_THAT(result.summary, has("U: one entry is wrong, at [34, 6]"));
+}
+
+TEST_CASE("two tasks that differ in one last bit fail, and two that differ all over do not") {
+    const Result result = CommandFixture().run_one(
+        "svd --m 200 --n 16 --threads 1 --tasks 2 --inject intermittent:1234:0");
+    CHECK(result.findings.at(0).cause == Cause::intermittent);
+    CHECK_THAT(result.summary, has("task 1, U against another run"));
+
+    ThreadPool pool(1);
+    std::array<Factors<float>, 2> tasks;
+    for (Factors<float>& task : tasks) {
+        task.values = HostArray<float>(5000);
+        std::ranges::fill(task.values.span(), 1.0F);
+    }
+    tasks[0].values[7] = std::nextafter(1.0F, 2.0F);
+    CHECK(few_differences(pool, tasks[0], tasks[1], Algo::gesvdj));
+    CHECK_FALSE(few_differences(pool, tasks[0], tasks[1], Algo::gesvda));
+    std::ranges::fill(tasks[0].values.span().first(200), tasks[0].values[7]);
+    CHECK_FALSE(few_differences(pool, tasks[0], tasks[1], Algo::gesvdj));
+}
+
+TEST_CASE("a long factor is fetched unless its task has the sum and the other parts of the first") {
+    ThreadPool pool(1);
+    TaskVerifier<float> verifier(pool, {});
+    Factors<float> task;
+    task.singular = HostArray<float>(1);
+    task.singular[0] = 1;
+    CHECK(verifier.needs_long_factor(7, task));
+    CHECK_FALSE(verifier.needs_long_factor(7, task));
+    CHECK(verifier.needs_long_factor(8, task));
+    task.singular[0] = 2;
+    CHECK(verifier.needs_long_factor(7, task));
 }
 
 }  // namespace gpudiag::test

@@ -31,6 +31,7 @@ TEST_CASE("on a GPU the root of every float is right, and so is a size past 2^32
         INFO(describe(result));
         CHECK((result.verdict == Verdict::pass && result.compared >= std::size_t{1} << 32U));
     }
+    commands.expect_caught("sqrt-chain --exhaustive", "bit-flip:1000000000:0", Cause::bit_flip);
 }
 
 TEST_CASE("on a GPU knn passes for every kind of data, around warps and blocks", "[gpu]") {
@@ -77,6 +78,27 @@ TEST_CASE("on a GPU svd is right for every algorithm, type, shape and kind of da
         "svd --m 500 --n 60 --algo all --threads 9 --tasks 60 --handles 2 --alloc once");
     CHECK(commands.run_one("svd --m 500 --n 60 --algo gesvda --data rank-one").verdict ==
           Verdict::warn);
+}
+
+TEST_CASE("on a GPU gesvda's limit hides no fault", "[gpu]") {
+    require_gpu();
+    CommandFixture commands("0");
+    for (const std::string fault : {"bit-flip", "nan", "intermittent:100:3"}) {
+        const Result result = commands.run_one(
+            "svd --m 500 --n 60 --algo gesvda --data rank-one --threads 1 --inject " + fault);
+        INFO(describe(result));
+        CHECK(result.verdict == Verdict::fail);
+    }
+}
+
+TEST_CASE("on a GPU a long factor that is too large to fetch for each task is still verified",
+          "[gpu]") {
+    require_gpu();
+    require_free_gpu_memory(4);
+    CommandFixture commands("0");
+    const std::string command = "svd --m 600000 --n 60 --threads 1 --tasks 3";
+    CHECK(commands.run_one(command).metric("tasks_verified") == 3);
+    commands.expect_caught(command, "intermittent:100:0", Cause::intermittent);
 }
 
 TEST_CASE("on a GPU twenty threads get right factors, task after task", "[gpu]") {

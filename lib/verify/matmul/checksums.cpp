@@ -117,17 +117,33 @@ Evidence against_other_run(ThreadPool& pool, const Operands<ValueFor<Out>>& oper
                            const Observation<Out>& observed, const Observation<Out>& other,
                            Bound bound) {
     const Shape& shape = operands.shape;
-    const auto square = [](double value, std::size_t, std::size_t) { return value * value; };
-    auto b_by_columns = operands.b();
-    b_by_columns.layout.transposed = !shape.transpose_b;
+    const auto transposed = [](auto matrices) {
+        matrices.layout.transposed = !matrices.layout.transposed;
+        return matrices;
+    };
+    // A weight for each k, which leaves the terms as they are, and makes their factors alike in
+    // size.
+    const auto size = [](double value, std::size_t, std::size_t) { return std::fabs(value); };
+    std::vector<double> weights =
+        row_sums<double>(pool, transposed(operands.a()), shape.batch, shape.k, shape.m, size);
+    const auto in_b = row_sums<double>(pool, operands.b(), shape.batch, shape.k, shape.n, size);
+    std::ranges::transform(weights, in_b, weights.begin(), [](double a, double b) {
+        return a > 0 && b > 0 ? std::sqrt(a) / std::sqrt(b) : 1;
+    });
     const auto of_rows =
-        row_sums<double>(pool, operands.a(), shape.batch, shape.m, shape.k, square);
+        row_sums<double>(pool, operands.a(), shape.batch, shape.m, shape.k,
+                         [&](double a, std::size_t batch, std::size_t k) {
+                             return std::pow(a / weights[(batch * shape.k) + k], 2);
+                         });
     const auto of_cols =
-        row_sums<double>(pool, b_by_columns, shape.batch, shape.n, shape.k, square);
+        row_sums<double>(pool, transposed(operands.b()), shape.batch, shape.n, shape.k,
+                         [&](double b, std::size_t batch, std::size_t k) {
+                             return std::pow(b * weights[(batch * shape.k) + k], 2);
+                         });
     return compare_within<Out>(pool, {.values = observed.values.view()}, [&](std::size_t index) {
         const std::size_t row = index / shape.n;
-        const double norms =
-            std::sqrt(of_rows[row] * of_cols[(row / shape.m * shape.n) + (index % shape.n)]);
+        const double norms = std::sqrt(of_rows[row]) *
+                             std::sqrt(of_cols[(row / shape.m * shape.n) + (index % shape.n)]);
         return Expectation{.value = static_cast<double>(other.values[index]),
                            .allowed = 2 * bound.at(norms)};
     });

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "lib/verify/tensor_core/generations.hpp"
 
 namespace gpudiag::matmul {
@@ -25,19 +23,6 @@ DotModel dot_model_for(const DeviceFacts& device, Dtype type, Route route) {
         model->promote_every = tensor_core::cublas_promotes_every;
     }
     return {.tensor_cores = model, .is_confirmed = generation->is_confirmed};
-}
-
-bool fits_tensor_core_model(const Operands<float>& operands) {
-    const auto largest_of = [](std::span<const float> values) {
-        double largest = 0;
-        for (const double value : values) {
-            largest = std::isnan(value) ? HUGE_VAL : std::max(largest, std::fabs(value));
-        }
-        return largest;
-    };
-    return 2 * largest_of(operands.a_values.view()) * largest_of(operands.b_values.view()) *
-               static_cast<double>(operands.shape.k) <
-           format_of(Dtype::fp32).largest;
 }
 
 void report_model_mismatch(Result& result, std::string_view what) {

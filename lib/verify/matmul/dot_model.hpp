@@ -3,7 +3,8 @@
 #include <optional>
 #include <string_view>
 
-#include "kernels/matmul/product.hpp"
+#include "kernels/matmul/problem.hpp"
+#include "kernels/runtime/device_facts.hpp"
 #include "lib/record/result.hpp"
 #include "lib/verify/tensor_core/model.hpp"
 
@@ -22,9 +23,6 @@ struct DotModel {
 };
 
 DotModel dot_model_for(const DeviceFacts& device, Dtype type, Route route);
-
-/// The model of tensor cores knows neither NaN nor overflow.
-bool fits_tensor_core_model(const Operands<float>& operands);
 
 /// Makes a right result a `warn`, for values that differ from a model that is not confirmed, on
 /// which the card agrees with itself. `what` names them.

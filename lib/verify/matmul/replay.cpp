@@ -9,14 +9,14 @@
 namespace gpudiag::matmul {
 namespace {
 
-/// One cache line of a row. Six of them are twelve AVX2 registers.
-template <class T>
-using Lanes = std::array<T, 64 / sizeof(T)>;
+/// Part of a row of C. Six of them are held in registers: twelve of AVX2's, or of AVX-512's.
+template <class T, std::size_t Bytes>
+using Lanes = std::array<T, Bytes / sizeof(T)>;
 
-template <Steps How, class T>
-void add_terms(std::array<Lanes<T>, replay_rows>& sums, const std::array<const T*, replay_rows>& a,
-               const Lanes<T>* b, std::size_t depth) {
-    constexpr std::size_t lanes = Lanes<T>().size();
+template <Steps How, class T, class Part>
+void add_terms(std::array<Part, replay_rows>& sums, const std::array<const T*, replay_rows>& a,
+               const Part* b, std::size_t depth) {
+    constexpr std::size_t lanes = Part().size();
     auto held = sums;
     for (std::size_t k = 0; k < depth; ++k) {
 #pragma GCC unroll 6
@@ -32,10 +32,10 @@ void add_terms(std::array<Lanes<T>, replay_rows>& sums, const std::array<const T
     sums = held;
 }
 
-template <Steps How, class T>
+template <Steps How, class T, class Part>
 void replay_as(const Dense<T>& product) {
-    constexpr std::size_t lanes = Lanes<T>().size();
-    alignas(64) std::array<Lanes<T>, replay_depth> strip;
+    constexpr std::size_t lanes = Part().size();
+    alignas(64) std::array<Part, replay_depth> strip;
     for (std::size_t left = 0; left < product.cols; left += lanes) {
         const std::size_t width = std::min(lanes, product.cols - left);
         for (std::size_t k = 0; k < product.depth; ++k) {
@@ -47,7 +47,7 @@ void replay_as(const Dense<T>& product) {
             const auto c_row = [&](std::size_t i) {
                 return product.c + ((top + i) * product.cols) + left;
             };
-            alignas(64) std::array<Lanes<T>, replay_rows> sums{};
+            alignas(64) std::array<Part, replay_rows> sums{};
             std::array<const T*, replay_rows> a{};
             a.fill(product.a);  // Rows past the end repeat the first, and are not stored.
             for (std::size_t i = 0; i < height; ++i) {
@@ -62,22 +62,27 @@ void replay_as(const Dense<T>& product) {
     }
 }
 
-template <class T>
+template <class T, std::size_t Bytes>
 void replay_any(const Dense<T>& product, Steps steps) {
     if (steps == Steps::fused) {
-        replay_as<Steps::fused>(product);
+        replay_as<Steps::fused, T, Lanes<T, Bytes>>(product);
     } else {
-        replay_as<Steps::separate>(product);
+        replay_as<Steps::separate, T, Lanes<T, Bytes>>(product);
+    }
+}
+
+template <class T>
+void replay_vectorised(const Dense<T>& product, Steps steps) {
+    if (has_wide_vectors()) {
+        vectorised<replay_any<T, 128>>(product, steps);
+    } else {
+        vectorised<replay_any<T, 64>>(product, steps);
     }
 }
 
 }  // namespace
 
-void replay(const Dense<float>& product, Steps steps) {
-    vectorised<replay_any<float>>(product, steps);
-}
-void replay(const Dense<double>& product, Steps steps) {
-    vectorised<replay_any<double>>(product, steps);
-}
+void replay(const Dense<float>& product, Steps steps) { replay_vectorised(product, steps); }
+void replay(const Dense<double>& product, Steps steps) { replay_vectorised(product, steps); }
 
 }  // namespace gpudiag::matmul

@@ -3,18 +3,17 @@
 #include <numeric>
 
 namespace gpudiag::matmul {
-namespace {
-
-/// On the data of `make_order_probe`, another order changes a tenth of the values or more. The cap
-/// is for a library that gives a single last row to another kernel. A tile of under 256 values is
-/// too small to tell.
-std::size_t few_in(const Panel& tile) { return std::min<std::size_t>(tile.size() / 256, 16); }
-
-}  // namespace
 
 TileDifferences::TileDifferences(const Shape& shape)
     : tiling_(Extent{.batches = shape.batch, .rows = shape.m, .cols = shape.n}.tiling()),
+      depth_(shape.k),
       counts_(tiling_.tiles()) {}
+
+/// On the data of `make_order_probe`, another order changes a tenth of the values or more, and from
+/// 64 terms on about half. The cap is for a library that gives a single last row to another kernel.
+std::size_t TileDifferences::few_in(const Panel& tile) const {
+    return std::min<std::size_t>(tile.size() / (depth_ < 64 ? 256 : 64), 16);
+}
 
 std::size_t TileDifferences::left_in_row_of_tile(std::size_t index) const {
     const std::size_t col = index % tiling_.cols;

@@ -52,10 +52,13 @@ public:
     [[nodiscard]] std::vector<Panel> matching(std::vector<Panel> tiles) const;
 
 private:
+    /// 0 where the tile is too small to tell.
+    [[nodiscard]] std::size_t few_in(const Panel& tile) const;
     [[nodiscard]] std::size_t left_in_row_of_tile(std::size_t index) const;
     [[nodiscard]] Panel panel_of(std::size_t tile) const;
 
     Tiling tiling_;
+    std::size_t depth_;
     std::vector<std::atomic<std::uint32_t>> counts_;
 };
 

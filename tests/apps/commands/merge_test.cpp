@@ -76,6 +76,13 @@ TEST_CASE("merge gives a loop's failure rate, and counts planted faults apart") 
     CHECK(contains(planted.conclusion.at(0), "from 1 GPU: 1 pass. Counted apart: 1 row"));
 }
 
+TEST_CASE("merge adds up the runs of different commands") {
+    const ShellResult ran = shell(
+        "for n in 5 6 7; do gpudiag sqrt-chain -d cpu --n $n --json; done >r\n"
+        "gpudiag sqrt-chain -d cpu --n 5 --json --inject nan >>r; gpudiag merge r");
+    CHECK_THAT(ran.out, has("Over all 4 commands, 1 of 4 runs failed"));
+}
+
 TEST_CASE("merge names a damaged line, keeps the rest, and does not exit 0") {
     const std::string good = Run{}.line();
     for (const std::string& damage : {good.substr(0, 80), std::string("{}"), std::string("Killed"),

@@ -155,6 +155,16 @@ TEST_CASE("the bound holds a plain sum of equal terms, and not an error just pas
     CHECK(against_other_run(pool, operands, observed, first_run, bound).mismatches == 1);
 }
 
+TEST_CASE("two runs are held close together, however far apart the factors' exponents lie") {
+    ThreadPool pool(2);
+    const auto operands = make_dense<float>(pool, {.shape = {20, 30, 400}}, Data::exponents);
+    auto observed = scalar_product(operands);
+    observed.values[77] *= -1;
+    CHECK(against_other_run(pool, operands, observed, scalar_product(operands),
+                            rounding_bound(Dtype::fp32, 400))
+              .mismatches == 1);
+}
+
 TEST_CASE("a wrong CPU reference is an error, and no accusation of the device") {
     ThreadPool pool(1);
     auto operands = make_dense<float>(pool, {.shape = {4, 4, 4}}, Data::uniform);

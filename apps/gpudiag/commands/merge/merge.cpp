@@ -164,6 +164,21 @@ std::string overview(const std::vector<Card>& cards, const std::vector<Result>& 
             : "");
 }
 
+/// Adds up the rows of the commands, where there are several.
+std::string total_of(const std::vector<Result>& commands) {
+    const auto sum = [&](std::string_view metric) {
+        double total = 0;
+        for (const Result& row : commands) {
+            total += row.metric(metric).value_or(0);
+        }
+        return static_cast<std::size_t>(total);
+    };
+    return commands.size() < 2
+               ? ""
+               : fmt::format("Over all {}, {}.", count_of(commands.size(), "command"),
+                             rate_text(sum("failed_runs"), sum("runs")));
+}
+
 /// Rows of one title stay together. The worst group comes first, and the worst row within it.
 void sort_worst_first(std::vector<Result>& rows) {
     std::map<std::string, std::pair<Verdict, std::size_t>> groups;
@@ -203,12 +218,13 @@ void merge_into(Record& record, const Request& request) {
             rows[card].findings.push_back(*finding);
         }
     }
+    std::vector<Result> commands = command_rows(collection.entries, cards);
     record.conclusion = {overview(cards, rows, collection.entries.size()),
-                         compare_drivers(cards, rows)};
+                         compare_drivers(cards, rows), total_of(commands)};
     std::erase(record.conclusion, "");
 
     std::ranges::copy(collection.unreadable_files, std::back_inserter(rows));
-    std::ranges::move(command_rows(collection.entries, cards), std::back_inserter(rows));
+    std::ranges::move(commands, std::back_inserter(rows));
     sort_worst_first(rows);
 }
 
