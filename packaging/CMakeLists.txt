@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 
 install(TARGETS gpudiag)
-install(FILES ../LICENSE ../README.md NOTICES.md TYPE DOC)
+install(FILES ../LICENSE ../README.md ../CHANGELOG.md NOTICES.md TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 if(TARGET gpudiag_agent)
   install(TARGETS gpudiag_agent DESTINATION lib/gpudiag)
