@@ -53,6 +53,8 @@ OperandPool make_pool(ThreadPool& pool, const PoolSpec& spec, OperandKind kind) 
                              OneHot(pool, inputs, sparse).operands());
         case OperandKind::integers:
             return pool_from(pool, spec, "integers", matmul::make_integers<V>(pool, inputs));
+        case OperandKind::order_probe:
+            return pool_from(pool, spec, "dense data", matmul::make_order_probe<V>(pool, inputs));
         case OperandKind::dense:
             return pool_from(pool, spec, "dense data",
                              matmul::make_dense<V>(pool, inputs, matmul::Data::uniform));

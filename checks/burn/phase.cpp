@@ -48,8 +48,10 @@ public:
     /// The exact kinds go first, since a mistake is easiest to read against an exact answer.
     void run() && {
         burn_exact_kinds();
-        try_model(OperandKind::dense, std::nullopt);
-        try_model(OperandKind::straining, standard_of(OperandKind::dense).source);
+        try_model(OperandKind::order_probe, std::nullopt);
+        for (const OperandKind kind : {OperandKind::dense, OperandKind::straining}) {
+            try_model(kind, standard_of(OperandKind::order_probe).source);
+        }
         for (bool first = true; !progress_->must_stop() && (first || time_left() > Seconds{});
              first = false) {
             run_round();
@@ -90,7 +92,7 @@ private:
     }
 
     /// The first product of a dense kind shows whether the library keeps to the model's order.
-    void try_model(OperandKind kind, std::optional<Source> of_uniform) {
+    void try_model(OperandKind kind, std::optional<Source> of_probe) {
         if (progress_->must_stop()) {
             return;
         }
@@ -100,7 +102,7 @@ private:
             const HostArray<Out> values = stress_.wrong_product();
             context_->stage("comparing with the CPU");
             adopt(kind, choose_standard<Out>(context_->pool(),
-                                             {&pool_of(kind), layout, values.view(), of_uniform},
+                                             {&pool_of(kind), layout, values.view(), of_probe},
                                              phase_->model));
             const HostProduct<Out> product = on_host(layout, values);
             counters.wrong_values = product.compare(context_->pool()).mismatches;

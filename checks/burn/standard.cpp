@@ -6,7 +6,8 @@ namespace gpudiag::burn {
 
 namespace {
 
-/// On uniform data with a long k, another order changes most values. These are far less.
+/// On the probe, with a long k, another order changes a third of the values or more. These are far
+/// less.
 constexpr std::size_t few_answers = 4;
 constexpr double share_of_a_tile = 1.0 / 8;
 
@@ -101,8 +102,8 @@ Standard<Out> choose_standard(ThreadPool& pool, const FirstProduct<Out>& first,
             off_model.push_back(i);
         }
     }
-    const bool is_in_order = off_model.size() <= few_answers &&
-                             first.of_uniform.value_or(Source::model) == Source::model;
+    const bool is_in_order =
+        off_model.size() <= few_answers && first.of_probe.value_or(Source::model) == Source::model;
     if (!off_model.empty() && !(is_in_order && model.is_confirmed)) {
         standard.source = Source::consensus;
         standard.doubts_model = is_in_order;
@@ -111,8 +112,8 @@ Standard<Out> choose_standard(ThreadPool& pool, const FirstProduct<Out>& first,
             standard.values[i] = agreed[i];
         }
     }
-    const bool order_varies = first.of_uniform ? first.of_uniform == Source::first_product
-                                               : has_tile_unlike(pool, first, standard.answers());
+    const bool order_varies = first.of_probe ? first.of_probe == Source::first_product
+                                             : has_tile_unlike(pool, first, standard.answers());
     return order_varies ? standard_of_product(pool, first, standard.values.view())
                         : std::move(standard);
 }

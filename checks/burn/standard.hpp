@@ -35,8 +35,8 @@ struct FirstProduct {
     const OperandPool* operand_pool = nullptr;
     OperandLayout layout;
     std::span<const Out> values;
-    /// What uniform data of this shape is held to, which shows the order better than other kinds.
-    std::optional<Source> of_uniform;
+    /// What the probe for the order was held to. Other data may be too seldom rounded to show it.
+    std::optional<Source> of_probe;
 };
 
 /// The strongest standard that another order of summation leaves. A fault is not taken into it, so

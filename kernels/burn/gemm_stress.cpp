@@ -50,7 +50,7 @@ ProductSize size_for(Dtype type, const DeviceFacts& device, std::size_t arena_by
 std::size_t stress_bytes(const DeviceFacts& device) {
     const ProductSize size = size_for(Dtype::fp32, device, SIZE_MAX);
     const std::size_t for_cublas = device.is_gpu() ? std::size_t{256} << 20U : 0;
-    return (4 * size.outputs() * sizeof(double)) + (kind_count * 2 * pool_lines * size.line_bytes) +
+    return (5 * size.outputs() * sizeof(double)) + (kind_count * 2 * pool_lines * size.line_bytes) +
            for_cublas;
 }
 

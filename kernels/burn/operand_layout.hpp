@@ -19,12 +19,12 @@ using Word = std::uint64_t;
 
 enum class Operand : std::uint8_t { a, b };
 
-/// The first two have one right answer in any order. Dense data draws the most power, and
-/// `straining` is dense data of a kind that changes from phase to phase.
-enum class OperandKind : std::uint8_t { one_hot, integers, dense, straining };
-inline constexpr std::size_t kind_count = 4;
+/// The first two have one right answer in any order, and the third shows which order is taken.
+/// Dense data draws the most power, and `straining` is of a kind that changes from phase to phase.
+enum class OperandKind : std::uint8_t { one_hot, integers, order_probe, dense, straining };
+inline constexpr std::size_t kind_count = 5;
 
-constexpr bool is_dense(OperandKind kind) { return kind >= OperandKind::dense; }
+constexpr bool is_dense(OperandKind kind) { return kind >= OperandKind::order_probe; }
 
 /// C is `side` × `side`. A and B have `side` lines each, of `line_bytes`.
 struct ProductSize {

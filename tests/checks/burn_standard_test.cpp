@@ -13,7 +13,7 @@ struct StandardFixture {
     ThreadPool pool{2};
     matmul::DotModel model;
     OperandPool dense = std::move(make_operand_pools(pool, {.size = {Dtype::fp32, 256, 256}})[2]);
-    OperandLayout layout{.kind = OperandKind::dense, .key = 5};
+    OperandLayout layout{.kind = OperandKind::order_probe, .key = 5};
     Standard<float> standard;
     unsigned change = 1;
 

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "lib/verify/matmul/bounds.hpp"
+#include "lib/verify/tensor_core/generations.hpp"
 
 namespace gpudiag::matmul {
 namespace {
@@ -89,10 +90,19 @@ template <class V>
 Operands<V> make_order_probe(ThreadPool& pool, const InputSpec& spec) {
     // Narrow products fit in a sum with bits to spare, and are rounded only where they lie apart.
     const int span = is_for_tensor_cores(spec.type) ? 6 : 1;
-    const auto value = [&](Random random, const Place& place) {
-        return round_to(spec.type, scattered(random, place.index, span));
+    const auto value = [&](Random random, std::size_t index, std::size_t k) {
+        if (spec.type != Dtype::fp8) {
+            return round_to(spec.type, scattered(random, index, span));
+        }
+        // Likewise the short sums that are promoted to fp32, so every other one is made small.
+        const bool is_small = k / tensor_core::cublas_promotes_every % 2 != 0;
+        return round_to(spec.type, is_small ? scattered(random, index, 1) / 4
+                                            : 4 * scattered(random, index, span));
     };
-    Operands<V> operands = make_operands<V>(pool, spec, order_probe, value, value);
+    Operands<V> operands = make_operands<V>(
+        pool, spec, order_probe,
+        [&](Random random, const Place& at) { return value(random, at.index, at.col); },
+        [&](Random random, const Place& at) { return value(random, at.index, at.row); });
     operands.is_dense = true;
     return operands;
 }

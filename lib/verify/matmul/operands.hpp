@@ -31,7 +31,7 @@ template <class V>
 Operands<V> make_dense(ThreadPool& pool, const InputSpec& spec, Data data);
 
 /// Dense data on which two orders of summation, or two kinds of adder, differ in many values even
-/// for a short k. The type is no integer type.
+/// for a short k.
 template <class V>
 Operands<V> make_order_probe(ThreadPool& pool, const InputSpec& spec);
 

@@ -234,6 +234,28 @@ TEST_CASE("on every kind of data the blocked model is the plain one, and inside 
     }
 }
 
+TEST_CASE("on the probe for the order, a sum that is split in two changes many values") {
+    using enum Dtype;
+    ThreadPool pool(2);
+    const Dtype type = GENERATE(fp16, bf16, tf32, fp8);
+    const std::size_t k = GENERATE(512, 1025, 6000);
+    const auto probe =
+        make_order_probe<float>(pool, {.shape = {16, 16, k, 1, false, true}, .type = type});
+    const auto model =
+        dot_model_for({.compute_capability = 90}, type, Route::cublas).tensor_cores.value();
+    const std::size_t half = k / 256 * 128;
+    std::size_t changed = 0;
+    for (std::size_t i = 0; i < 256; ++i) {
+        const auto a = probe.a_values.view().subspan(i / 16 * k, k);
+        const auto b = probe.b_values.view().subspan(i % 16 * k, k);
+        const float split =
+            dot(model, a.first(half), b.first(half)) + dot(model, a.subspan(half), b.subspan(half));
+        changed += split != dot(model, a, b) ? 1 : 0;
+    }
+    INFO(name_of(type) << ", k = " << k);
+    CHECK(changed > 64);
+}
+
 TEST_CASE("each kind of data has what its name says") {
     ThreadPool pool(2);
     const Dtype type = GENERATE(Dtype::fp32, Dtype::fp16, Dtype::bf16, Dtype::fp8);
