@@ -152,7 +152,8 @@ private:
         repeated_->rerun = Rerun::not_tried;
         if (options_.knows_order || std::is_integral_v<Out> ||
             has_one_order(differences.tiles_with_few())) {
-            take_evidence(difference(*pool_, first, moved));
+            take_evidence(compare_bits<Out>(
+                *pool_, {.values = first.values.view(), .sms = &first.sms}, moved.values.view()));
         } else {
             outcome_.agreement = Agreement::bound;
             take_evidence(against_other_run(*pool_, dense_->operands, first, moved, bound_));

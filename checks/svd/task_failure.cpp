@@ -40,9 +40,7 @@ void warn_of_limit(Result& result, const Reference& reference, std::int32_t info
          .advice = "--algo gesvdj or --algo gesvd, which have no such limit"}};
 }
 
-std::string name_of_part(std::size_t part, bool wide) {
-    return part == 1 ? "S" : ((part == 0) != wide ? "U" : "V");
-}
+std::string name_of_part(std::size_t part, bool wide) { return {(wide ? "VSU" : "USV")[part]}; }
 
 template <class R>
 void report_disagreement(Result& result, const Evidence& evidence, const Factors<R>& factors,

@@ -95,7 +95,8 @@ struct Tensors {
         return static_cast<unsigned>(line_words() * sizeof(Word) / format_of(type).bytes);
     }
     [[nodiscard]] constexpr Dtype sum_type() const {
-        return type == Dtype::fp64 ? type : (type == Dtype::int8 ? Dtype::int32 : Dtype::fp32);
+        const Dtype unless_wide = type == Dtype::int8 ? Dtype::int32 : Dtype::fp32;
+        return type == Dtype::fp64 ? type : unless_wide;
     }
 };
 
