@@ -178,8 +178,8 @@ TEST_CASE("a cuSOLVER that does not fit the cuBLAS in use is the set-up's fault,
 }
 
 TEST_CASE("cuSOLVER brings the cuBLAS that was installed with it") {
-    if (!built_with_cuda) {
-        skip_for_lack_of("a build with CUDA");
+    if (!std::filesystem::exists(fake_at("new_libraries"))) {
+        skip_for_lack_of("a build with CUDA, for this machine");
     }
     RecordedProgress progress;
     Libraries libraries({.compute_capability = 120}, fake_at("new_libraries"), progress);

@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "kernels/runtime/backend.hpp"
+#include "lib/platform/files.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/command_fixture.hpp"
 #include "tests/support/program.hpp"
 
 namespace gpudiag::test {
@@ -53,6 +55,17 @@ void expect(const Installation& seen, Cause from_cuda, Cause cause, const char* 
 
 }  // namespace
 
+TEST_CASE("a device file that cannot be opened is a matter of permission") {
+    // A node that leads nowhere is one that even root cannot open.
+    const Machine machine;
+    machine.remove("dev/nvidia0");
+    fs::create_symlink("nowhere", machine.root.path() / "dev/nvidia0");
+    if (matches_of(machine.root.path(), "dev/nvidia[0-9]").empty()) {
+        skip_for_lack_of("glibc 2.27, before which such a link is not listed");
+    }
+    expect(machine.seen(), Cause::cuda_error, Cause::no_permission, "no permission");
+}
+
 TEST_CASE("a start that fails is explained from the files of the machine") {
     using enum Cause;
     Machine machine;
@@ -77,12 +90,6 @@ TEST_CASE("a start that fails is explained from the files of the machine") {
         machine.root.write(".dockerenv", "");
         machine.libcuda = "";
         expect(machine.seen(), no_driver, no_driver, "container was started without GPUs");
-    }
-    SECTION("no permission") {
-        // A node that leads nowhere is one that even root cannot open.
-        machine.remove("dev/nvidia0");
-        fs::create_symlink("nowhere", machine.root.path() / "dev/nvidia0");
-        expect(machine.seen(), cuda_error, no_permission, "no permission");
     }
     SECTION("the stub") {
         machine.libcuda = "/usr/local/cuda/lib64/stubs/libcuda.so";
