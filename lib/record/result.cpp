@@ -10,6 +10,11 @@ std::optional<double> Result::metric(std::string_view name) const {
     return found != metrics.end() ? std::optional(found->value) : std::nullopt;
 }
 
+std::optional<Value> Result::card_field(std::string_view name) const {
+    const auto found = std::ranges::find(card, name, &Values::value_type::first);
+    return found != card.end() ? std::optional(found->second) : std::nullopt;
+}
+
 bool Result::has_finding(Cause cause) const {
     return std::ranges::find(findings, cause, &Finding::cause) != findings.end();
 }

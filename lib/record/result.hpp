@@ -73,6 +73,7 @@ struct Result {
         return verdict == Verdict::pass || verdict == Verdict::warn;
     }
     [[nodiscard]] std::optional<double> metric(std::string_view name) const;
+    [[nodiscard]] std::optional<Value> card_field(std::string_view name) const;
     [[nodiscard]] bool has_finding(Cause cause) const;
     /// Empty unless the parameter is a text, such as a choice or a file's name.
     [[nodiscard]] std::string text_param(std::string_view name) const;

@@ -59,13 +59,8 @@ Values work_of(const Result& result) {
 std::span<const CardField> card_fields() { return fields; }
 
 std::optional<Value> field_of(const Result& result, std::string_view key) {
-    const auto found = std::ranges::find(result.card, key, &Values::value_type::first);
-    if (found == result.card.end()) {
-        return result.metric(key);
-    }
-    // So that a count from a metric equals one from a field.
-    const auto* const count = std::get_if<std::size_t>(&found->second);
-    return count != nullptr ? Value(static_cast<double>(*count)) : found->second;
+    const std::optional<Value> value = result.card_field(key);
+    return value && std::holds_alternative<std::size_t>(*value) ? Value(number_of(*value)) : value;
 }
 
 std::string text_of(const Value& value) {

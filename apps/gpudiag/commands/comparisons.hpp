@@ -30,7 +30,8 @@ struct CardField {
 
 std::span<const CardField> card_fields();
 
-/// Nothing if the result does not have it. Records of 0.1.0 have some of them as metrics.
+/// Nothing if the result does not have it. Every number is a double, since jq rewrites 700.0 as
+/// 700.
 std::optional<Value> field_of(const Result& result, std::string_view key);
 
 std::string text_of(const Value& value);

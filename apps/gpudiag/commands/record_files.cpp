@@ -1,22 +1,41 @@
 #include "apps/gpudiag/commands/record_files.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
 
+#include "apps/gpudiag/build_facts.hpp"
 #include "lib/arrays/bad_input.hpp"
 #include "lib/arrays/file_store.hpp"
 #include "lib/arrays/text/encoding.hpp"
 #include "lib/base/text.hpp"
 #include "lib/base/thread_pool.hpp"
 #include "lib/platform/host.hpp"
+#include "lib/record/migration.hpp"
 #include "lib/record/serialise.hpp"
 
 namespace gpudiag::record_files {
 namespace {
+
+/// Why some text gave no record.
+struct Damage {
+    std::string_view words;  ///< They complete "line 2 is …".
+    std::string_view advice;
+};
+
+constexpr std::string_view name_a_record = "name a file that --json or -o FILE.json wrote";
+constexpr Damage binary{"binary, or UTF-16 with no byte order mark", name_a_record};
+constexpr Damage other_text{"not JSON", name_a_record};
+constexpr Damage broken_json{"not JSON, or cut short",
+                             "give each run a file of its own, and keep standard error out of it"};
+constexpr Damage other_json{"JSON, but not a record of gpudiag", name_a_record};
+constexpr Damage not_of_a_check{"from merge or diff, and not from a check",
+                                "name the records that it was made from"};
+constexpr Damage too_new{"from a later gpudiag than this", "read it with that gpudiag"};
 
 /// The text of one JSON value, and then what came of it.
 struct Piece {
@@ -24,7 +43,7 @@ struct Piece {
     std::size_t line = 0;
     std::string_view text;
     std::vector<Record> records;
-    std::string damage;
+    const Damage* damage = nullptr;
 };
 
 /// A value goes on through lines that are indented, or that close it. A list that a script wrote
@@ -51,20 +70,47 @@ void cut_into(std::vector<Piece>& pieces, std::size_t file, std::string_view con
 }
 
 Record record_from(Json& json, bool keeps_details) {
-    if (json.at("schema").get<double>() > record_schema) {
-        throw UsageError("a record from a later gpudiag than this");
-    }
     for (Json& result : json.at("results")) {
-        if (!keeps_details) {
-            result["details"] = Json::array();
+        Json kept = Json::array();
+        for (Json& detail : result["details"]) {
+            if (keeps_details || detail.at("setup") == true) {
+                kept.push_back(std::move(detail));
+            }
         }
+        result["details"] = std::move(kept);
     }
     Record record = record_in(json);
-    if (record.results.empty() || record.results.front().check == "merge" ||
-        record.results.front().check == "diff") {
-        throw UsageError("not the record of a check");
-    }
+    migrate(record);
     return record;
+}
+
+/// A later release may have causes that this one does not know, under the same schema.
+bool is_of_later_release(const Json& json) {
+    const auto numbers_of = [](const std::string& version) {
+        std::vector<std::optional<int>> numbers;
+        std::ranges::transform(split(version, '.'), std::back_inserter(numbers), to_number<int>);
+        return numbers;
+    };
+    return json.contains("schema") && json.contains("version") && json["version"].is_string() &&
+           numbers_of(json["version"]) > numbers_of(program_version());
+}
+
+void add_record(Piece& piece, Json& json, bool keeps_details) {
+    try {
+        if (json.at("schema").get<double>() > record_schema) {
+            piece.damage = &too_new;
+            return;
+        }
+        Record record = record_from(json, keeps_details);
+        if (const std::string& check = record.results.at(0).check;
+            check == "merge" || check == "diff") {
+            piece.damage = &not_of_a_check;
+        } else {
+            piece.records.push_back(std::move(record));
+        }
+    } catch (const std::exception&) {
+        piece.damage = is_of_later_release(json) ? &too_new : &other_json;
+    }
 }
 
 /// A record is seven levels deep. The parser would overrun its stack on a hundred thousand.
@@ -80,41 +126,46 @@ bool is_too_deep(std::string_view text) {
 void parse(Piece& piece, bool keeps_details) {
     Json json = is_too_deep(piece.text) ? Json() : Json::parse(piece.text, nullptr, false);
     if (json.is_discarded()) {
-        piece.damage = piece.text.find('\0') != std::string_view::npos
-                           ? "binary, or UTF-16 with no byte order mark"
-                           : "not JSON, or cut short";
+        const bool is_binary = piece.text.find('\0') != std::string_view::npos;
+        piece.damage = piece.text.find_first_of("{[") == 0 ? &broken_json : &other_text;
+        piece.damage = is_binary ? &binary : piece.damage;
         return;
     }
     if (!json.is_array()) {
         json = Json::array({std::move(json)});
     }
     for (Json& item : json) {
-        try {
-            piece.records.push_back(record_from(item, keeps_details));
-        } catch (const UsageError& error) {
-            piece.damage = error.what();
-        } catch (const std::exception&) {
-            piece.damage = "JSON, but not a record of gpudiag";
-        }
+        add_record(piece, item, keeps_details);
     }
 }
 
-Problem damage_in(const std::string& name, const std::vector<const Piece*>& damaged) {
+/// Names the first ten places. Text among records has come from something else that wrote there.
+Problem damage_in(const std::string& name, const std::vector<const Piece*>& damaged,
+                  bool has_records) {
     constexpr std::size_t most_named = 10;
+    const Damage& first = *damaged.front()->damage;
+    if (!has_records && damaged.size() > 1 && &first != &broken_json) {
+        return {.cause = Cause::bad_input,
+                .summary = "it holds no record",
+                .evidence = fmt::format("{} is {}.", name, first.words),
+                .advice = std::string(first.advice)};
+    }
     std::vector<std::string> places;
     for (const Piece* piece : std::span(damaged).first(std::min(damaged.size(), most_named))) {
-        places.push_back(fmt::format("line {} is {}", piece->line, piece->damage));
+        places.push_back(fmt::format("line {} is {}", piece->line, piece->damage->words));
     }
     if (damaged.size() > most_named) {
-        places.push_back(fmt::format("{} more", with_commas(damaged.size() - most_named)));
+        places.push_back(
+            fmt::format("there are {} more", with_commas(damaged.size() - most_named)));
     }
     return {.cause = Cause::bad_input,
             .summary = damaged.size() == 1
                            ? places.front()
                            : fmt::format("{} are damaged, from line {} on",
                                          count_of(damaged.size(), "line"), damaged.front()->line),
-            .evidence = fmt::format("In {}, {}. All else was read.", name, list_of(places)),
-            .advice = "give each run a file of its own, and keep standard error out of it"};
+            .evidence = fmt::format("In {}, {}.", name, fmt::join(places, "; ")),
+            .advice = std::string(has_records && &first == &other_text ? broken_json.advice
+                                                                       : first.advice)};
 }
 
 Result unreadable_file(const Request& request, std::size_t file, const Problem& problem,
@@ -173,7 +224,7 @@ Collection read_records(const Request& request) {
             for (Record& record : piece->records) {
                 collection.entries.push_back({std::move(record), file});
             }
-            if (!piece->damage.empty()) {
+            if (piece->damage != nullptr) {
                 damaged.push_back(&*piece);
             }
         }
@@ -185,7 +236,7 @@ Collection read_records(const Request& request) {
                             .advice = "see why the run that should have written it did not end"};
         if (!damaged.empty()) {
             collection.unreadable_files.push_back(
-                unreadable_file(request, file, damage_in(name, damaged), has_records));
+                unreadable_file(request, file, damage_in(name, damaged, has_records), has_records));
         } else if (!has_records) {
             collection.unreadable_files.push_back(unreadable_file(
                 request, file, unreadable.contains(file) ? unreadable[file] : empty, false));

@@ -11,7 +11,7 @@ struct Request {
     std::vector<std::string> files;
     bool by_node = false;   ///< Each file is one node's, is named for it, and must hold a record.
     bool identify = false;  ///< The host names in the records may be shown.
-    bool keeps_details = false;
+    bool keeps_details = false;  ///< Otherwise only those of the set-up are kept.
 };
 
 /// A record, and where it was found.

@@ -63,6 +63,16 @@ TEST_CASE("diff fails what got worse, and only names what got better") {
                has("fail") && has("worse in PCIe lanes"));
 }
 
+TEST_CASE("a case that no longer runs is named, and is worse if its library has gone") {
+    CHECK_THAT(changed([](Record& r) { r.results[1].leave_out("the GPU is busy"); }),
+               has("pass | the same | was pass, is skip: left out: the GPU is busy"));
+    CHECK_THAT(changed([](Record& r) {
+                   r.results[1].leave_out("cuBLAS was not found");
+                   r.results[1].findings = {{.cause = Cause::library_missing}};
+               }),
+               has("fail | the same | was pass, is skip (library-missing)"));
+}
+
 TEST_CASE("a slower model of card is not worse, and other work is not compared") {
     CHECK_THAT(changed([](Record& r) {
                    r.results[0].metrics[0].value = 10;
@@ -110,6 +120,18 @@ TEST_CASE("diff reads the records of 0.1.0") {
     const ShellResult run = shell(fmt::format("gpudiag diff {0} {0}", report));
     CHECK(run.status == 0);
     CHECK_THAT(run.out, has("no change") && has("bits to compare for 0"));
+}
+
+TEST_CASE("diff and merge see the card's settings in the records of 0.1.0") {
+    const TempFolder folder;
+    folder.write("old.json", content_of(source_folder() / "tests/released/0.1.0/report.json"));
+    shell(R"(sed 's/"ECC","on"/"ECC","off"/; s/16, at best/4, at best/' old.json >new.json
+             sed s/e7589e52/00000001/g new.json >other.json)",
+          folder);
+    CHECK_THAT(shell("gpudiag diff old.json new.json", folder).out,
+               has("worse in PCIe lanes and ECC"));
+    CHECK_THAT(shell("gpudiag merge -q old.json other.json", folder).out,
+               has("PCIe lanes 4, where the others have 16"));
 }
 
 TEST_CASE("diff names the first step in which two records of run differ") {

@@ -95,6 +95,21 @@ TEST_CASE("merge names a damaged line, keeps the rest, and does not exit 0") {
     }
 }
 
+TEST_CASE("a file that gives no record is named for what it is, with what to do") {
+    const auto finding_of = [](const std::string& content) {
+        const Finding finding = merged(content).record().results.at(0).findings.at(0);
+        return finding.evidence + " " + finding.advice;
+    };
+    CHECK_THAT(finding_of("# gpudiag report\n\n| check | verdict |\n"),
+               has("runs is not JSON.") && has("-o FILE.json"));
+    CHECK_THAT(finding_of("Loading cuda\n" + Run{}.line()),
+               has("line 1 is not JSON.") && has("keep standard error out"));
+    CHECK_THAT(finding_of(merged(Run{}.line()).out), has("from merge or diff"));
+    CHECK_THAT(finding_of(R"({"schema": 2})"), has("from a later gpudiag"));
+    CHECK_THAT(finding_of(R"({"schema": 1, "version": "0.100.0"})"), has("from a later gpudiag"));
+    CHECK_THAT(finding_of(R"({"schema": 1, "version": "0.1.0"})"), has("not a record of gpudiag"));
+}
+
 TEST_CASE("merge reads records as people save them") {
     const std::string one = Run{}.line().substr(0, Run{}.line().size() - 1);
     const std::string two = Run{.card = 1}.line().substr(0, one.size());

@@ -13,7 +13,7 @@ struct Report {
     std::string vbios = "96.00";
     double tflops = 50;
     std::string driver = "570.1";
-    std::string summary = "right";
+    std::vector<Metric> more_metrics;
 };
 
 /// The row of each card, by its number.
@@ -27,12 +27,13 @@ std::map<int, Result> merged_rows(const std::vector<Report>& reports) {
             .device = device,
             .verdict = Verdict::pass,
             .card = {{"link_width", report.lanes}, {"ecc", report.ecc}, {"vbios", report.vbios}}};
-        const Result burn{.check = "burn",
-                          .case_name = "burn",
-                          .device = device,
-                          .verdict = Verdict::pass,
-                          .summary = report.summary,
-                          .metrics = {{"tflops", report.tflops}, {"kernel_seconds", 1}}};
+        Result burn{.check = "burn",
+                    .case_name = "burn",
+                    .device = device,
+                    .verdict = Verdict::pass,
+                    .metrics = report.more_metrics};
+        burn.measure("tflops", report.tflops);
+        burn.measure("kernel_seconds", 1);
         lines += json_line({.started = fmt::format("2026-01-{:02}", report.day),
                             .verdict = Verdict::pass,
                             .environment = {{"driver", report.driver}},
@@ -84,7 +85,7 @@ TEST_CASE("one slow run, or a card that became faster, is no finding") {
 }
 
 TEST_CASE("a burn that was stopped early does not count as right") {
-    const Result row = merged_rows({{.summary = "all right (stopped early)"}})[0];
+    const Result row = merged_rows({{.more_metrics = {{"stopped_early", 1}}}})[0];
     CHECK(row.verdict == Verdict::error);
     CHECK(row.has_finding(Cause::interrupted));
 }

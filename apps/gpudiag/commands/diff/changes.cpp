@@ -17,10 +17,10 @@ namespace {
 
 using record_files::fact_of;
 
-/// A warning that is new is worse, and a case that was left out is not.
-int badness_of(Verdict verdict) {
-    switch (verdict) {
-        case Verdict::skip:
+/// A case that was left out is no worse, unless it could not have run for lack of a library.
+int badness_of(const Result& result) {
+    switch (result.verdict) {
+        case Verdict::skip: return result.has_finding(Cause::library_missing) ? 2 : 0;
         case Verdict::pass: return 0;
         case Verdict::warn: return 1;
         case Verdict::error: return 2;
@@ -108,8 +108,10 @@ std::optional<Change> change_of_verdict(const Pair& pair) {
     if (after.verdict == Verdict::error &&
         (after.has_finding(Cause::interrupted) || after.has_finding(Cause::device_busy))) {
         change.verdict = Verdict::error;
-    } else if (badness_of(after.verdict) > badness_of(pair.before->verdict)) {
+    } else if (badness_of(after) > badness_of(*pair.before)) {
         change.verdict = Verdict::fail;
+    } else if (after.verdict == Verdict::skip) {
+        change.verdict = Verdict::skip;
     }
     if (change.verdict != Verdict::pass) {
         change.words += ": " + after.summary;

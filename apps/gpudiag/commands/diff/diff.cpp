@@ -62,8 +62,7 @@ public:
         using namespace comparisons;
         const std::string whose = names_devices_ ? device_label(pair.after->device) + ": " : "";
         add(whose + "model", pair.before->device.name, pair.after->device.name);
-        for (const CardField& field :
-             pair.after->check == "info" ? card_fields() : std::span<const CardField>()) {
+        for (const CardField& field : card_fields()) {
             const std::optional<Value> before = field_of(*pair.before, field.key);
             const std::optional<Value> after = field_of(*pair.after, field.key);
             if (!before || !after) {
@@ -121,6 +120,7 @@ std::optional<Result> row_of(const Pair& pair, const Records& records, bool name
                         case_label(pair.either()) +
                             (names_devices ? " on " + device_label(pair.either().device) : ""),
                         "");
+    row.verdict = Verdict::skip;
     std::vector<std::string> words;
     for (const auto& change :
          {change_of_verdict(pair), change_of_speed(pair), change_of_bits(pair, records)}) {
@@ -146,6 +146,10 @@ std::vector<std::string> conclusion_of(const std::vector<Pair>& pairs, Verdict v
         return pair.is_whole() && pair.before->params != pair.after->params &&
                !can_compare_bits(pair);
     });
+    const std::size_t not_run = count([](const Pair& pair) {
+        return pair.is_whole() && pair.before->verdict != Verdict::skip &&
+               pair.after->verdict == Verdict::skip;
+    });
     const char* outcome =
         verdict == Verdict::error ? "Not everything could be compared" : "Nothing got worse";
     outcome = verdict == Verdict::fail ? "Something got worse" : outcome;
@@ -154,6 +158,9 @@ std::vector<std::string> conclusion_of(const std::vector<Pair>& pairs, Verdict v
                     count_of(whole, "case"), with_commas(count(can_compare_bits)));
     if (other_work > 0) {
         text += fmt::format(" The options or the seed differ in {}.", with_commas(other_work));
+    }
+    if (not_run > 0) {
+        text += fmt::format(" The new run skipped {}.", with_commas(not_run));
     }
     if (whole < pairs.size()) {
         text += fmt::format(" Left out, since only one record has them: {}.",

@@ -19,10 +19,9 @@ std::string rate_text(std::size_t failed, std::size_t runs) {
 }
 
 /// Work that was stopped by hand keeps its verdict in its own record, and is no proof of the card
-/// here. Records of 0.1.0 say so only in their summary.
+/// here.
 bool is_unfinished(const Result& result) {
-    return result.is_right() &&
-           (result.metric("stopped_early") || result.summary.ends_with("(stopped early)"));
+    return result.is_right() && result.metric("stopped_early");
 }
 
 Verdict verdict_of(const Result* result) {

@@ -173,8 +173,7 @@ Shortfalls slower_than_before(const Workloads& workloads) {
 std::vector<Value> history_of(const Card& card, const CardField& field) {
     std::vector<Value> values;
     for (const std::size_t i : by_time(card)) {
-        if (auto value = card.results[i]->check == "info" ? field_of(*card.results[i], field.key)
-                                                          : std::nullopt) {
+        if (auto value = field_of(*card.results[i], field.key)) {
             values.push_back(*std::move(value));
         }
     }
