@@ -56,6 +56,16 @@ struct Array {
 
     [[nodiscard]] double at(std::size_t index) const { return decode(type, bits_at(index)); }
 
+    template <class Test>
+    [[nodiscard]] bool all_of(Test holds) const {
+        for (std::size_t i = 0; i < values(); ++i) {
+            if (!holds(at(i))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     /// The values from `first` on, far faster than one by one.
     void read(std::size_t first, std::span<double> into) const;
 

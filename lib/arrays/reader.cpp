@@ -115,8 +115,10 @@ Array parse_unmarked(const ArrayPath& path, const Bytes& file, const ReadHints& 
         }
     }
     if (name.ends_with(".txt") || name.ends_with(".csv") || name.ends_with(".tsv")) {
-        refuse_file(name, "it has bytes that UTF-8 text does not, and no byte order mark for them",
-                    "save it as UTF-8, or name it .bin if it is raw binary");
+        refuse_file(name,
+                    "it has bytes that plain text does not, as colour codes do, or UTF-16 with no "
+                    "byte order mark",
+                    "save it as plain UTF-8, or name it .bin if it is raw binary");
     }
     return parse_raw(path, file, hints);
 }

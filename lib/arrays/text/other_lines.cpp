@@ -19,6 +19,27 @@ Fields words_of(std::string_view line) {
     return fields;
 }
 
+/// Those with a decimal point, wherever they stand in the field: 2 for "-1.5-2.5", 1 for "x=1.5".
+std::size_t decimals_within(std::string_view field) {
+    const auto is_digit = [&](std::size_t i) { return field[i] >= '0' && field[i] <= '9'; };
+    std::size_t count = 0;
+    for (std::size_t i = 1; i + 1 < field.size(); ++i) {
+        count += field[i] == '.' && is_digit(i - 1) && is_digit(i + 1) ? 1 : 0;
+    }
+    return count;
+}
+
+/// A format of fixed width leaves no space before a number that fills it. A date or a version, such
+/// as 30.12.2026, has fewer digits between its points than that takes.
+bool is_run_together(std::string_view field) {
+    constexpr std::size_t least_between_points = 4;
+    const std::size_t point = field.find('.');
+    return field.find_first_not_of("0123456789.+-eEdD") == std::string_view::npos &&
+           decimals_within(field) > 1 && !is_number(field) &&
+           (field.find('.', point + 1) - point > least_between_points ||
+            field.find('-', point) != std::string_view::npos);
+}
+
 }  // namespace
 
 bool is_table_row(std::string_view line) {
@@ -37,6 +58,9 @@ bool looks_like_a_row(std::span<const std::string_view> fields, std::size_t colu
         return read_real(field).value_or(Token{}).form == Token::Form::decimal;
     };
     const std::size_t numbers = std::ranges::count_if(fields, starts_as_number);
+    if (numbers == fields.size() && std::ranges::any_of(fields, is_run_together)) {
+        return true;
+    }
     if (fields.size() != columns) {
         // No title is mostly numbers, and as long as a row of three or more.
         return columns > 2 && numbers >= columns && 2 * numbers > fields.size() &&
@@ -86,12 +110,18 @@ void refuse_ellipsis(const std::string& name, std::size_t line) {
 }
 
 void refuse_word(const std::string& name, std::string_view word, std::size_t line) {
+    if (is_run_together(word)) {
+        refuse_file(name, fmt::format("'{:.24}' is several numbers with no space between", word),
+                    "print a space after each, as \"%9.3f \" does", line);
+    }
     refuse_file(name, fmt::format("'{:.24}' is not a number", word),
                 "mend that line, or start it with # if it is no part of the array", line);
 }
 
 void PassedOver::add(std::size_t line_number, std::string_view line) {
-    const std::size_t values = std::ranges::count_if(words_of(line), is_number);
+    const std::size_t values = std::ranges::count_if(words_of(line), [](std::string_view word) {
+        return is_number(word) || decimals_within(word) > 0;
+    });
     if (values > 0) {
         if (last_line() != line_number) {
             lines_.push_back({.number = line_number, .values = 0});

@@ -258,7 +258,9 @@ private:
                 return give_up("it has numbers after its array");
             }
             if (constexpr std::string_view key = "dtype="; word.starts_with(key)) {
-                take_type(word.substr(key.size()));
+                // A type that is not NumPy's own may be printed as dtype=dtype(bfloat16).
+                const bool is_wrapped = text_.substr(at_).starts_with("dtype=dtype(");
+                take_type(is_wrapped ? word_at(at_ + word.size() + 1) : word.substr(key.size()));
             }
             at_ += std::max<std::size_t>(word.size(), 1);
         }

@@ -163,6 +163,21 @@ private:
         return counts;
     }
 
+    /// Programs often write the numbers of rows and of columns above a matrix.
+    [[nodiscard]] bool follows_sizes() const {
+        const std::size_t width = trimmed(fields_).size();
+        return rows_ == 1 && !table_.label && !stated_rows_ && width_ == 2 && width != 2 &&
+               table_.first_row.first_column.others + table_.first_row.other_columns.others == 0 &&
+               table_.values.real(1) == static_cast<double>(width);
+    }
+
+    void take_first_row_for_sizes() {
+        stated_rows_ = table_.values.real(0);
+        table_ = {.columns = fields_.size()};
+        table_.notes.push_back(fmt::format("line {} was taken for the sizes", last_row_));
+        rows_ = width_ = 0;
+    }
+
     /// Returns whether the line is a row.
     bool take_next_row() {
         const std::size_t width = trimmed(fields_).size();
@@ -177,6 +192,8 @@ private:
             table_ = {.columns = width, .header = std::vector<std::string>(width)};
             table_.notes.emplace_back("a first row of 0, 1, 2, … was taken for a header");
             rows_ = 0;
+        } else if (follows_sizes()) {
+            take_first_row_for_sizes();
         }
         // Separators at the end of a line may come and go, as long as no row has a value there.
         if (width > table_.columns || fields_.size() < std::max(width_, table_.columns - 1)) {
@@ -237,6 +254,11 @@ private:
                 name_, "it has no row of numbers",
                 "give a .npy file, numbers as text, or raw binary in a .bin file with --dtype");
         }
+        if (stated_rows_ && *stated_rows_ != static_cast<double>(rows_)) {
+            refuse(fmt::format("it has {}, where the sizes above them say {}",
+                               count_of(rows_, "row"), *stated_rows_),
+                   "check that the file was written to its end, and that no row is too short");
+        }
         if (short_line_ > 0 && width_ == table_.columns) {
             refuse_length(width_ - 1, width_, short_line_);
         }
@@ -270,7 +292,8 @@ private:
     Fields fields_;
     std::vector<std::optional<Number>> cells_;
     std::size_t rows_ = 0;
-    std::size_t width_ = 0;  ///< Up to the last column that has had a value.
+    std::optional<double> stated_rows_;  ///< By a line of sizes.
+    std::size_t width_ = 0;              ///< Up to the last column that has had a value.
     std::size_t last_width_ = 0;
     std::size_t last_row_ = 0;    ///< Its line.
     std::size_t short_line_ = 0;  ///< One that lacks the separator which ends the first row.

@@ -11,6 +11,7 @@ namespace {
 
 /// What %g and iostream print by default, and so the least that stands behind a bare "1".
 constexpr int usual_digits = 6;
+constexpr double first_rounded_whole = 1e6;  ///< In a print with so many.
 
 /// Half a unit in the last of so many decimals.
 double half_unit(int decimals) {
@@ -118,7 +119,8 @@ void NumberStyle::add(const Token& token) {
     most_digits = std::max(most_digits, token.digits);
     has_fractions = has_fractions || token.value != std::trunc(token.value);
     const double size = std::fabs(token.value);
-    has_rounded_wholes = has_rounded_wholes || (size > 0x1p53 && !token.remainder);
+    has_rounded_wholes = has_rounded_wholes || (size > 0x1p53 && !token.remainder) ||
+                         (size >= first_rounded_whole && token.decimals < 0);
     const double allowed =
         token.form == Token::Form::exact ? 0 : half_unit(meant_decimals(token)) + (size * 0x1p-52);
     fits_fp32 = fits_fp32 && size < 0x1.ffffffp127 &&

@@ -17,8 +17,9 @@ struct NumberStyle {
     std::size_t others = 0;
     int most_digits = 0;  ///< In any form.
     bool has_fractions = false;
-    bool fits_fp32 = true;            ///< Each could be a float that was printed.
-    bool has_rounded_wholes = false;  ///< One is past 2^53, and not written as a 64-bit integer.
+    bool fits_fp32 = true;  ///< Each could be a float that was printed.
+    /// One is written as 1.23457e+06, or is past 2^53 and not written as a 64-bit integer.
+    bool has_rounded_wholes = false;
     PrintedPrecision precision{.digits = 0, .decimals = -PrintedPrecision::unlimited};
 
     void add(const Token& token);

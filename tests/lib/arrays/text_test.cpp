@@ -138,6 +138,31 @@ TEST_CASE("a damaged table is refused with its line, never read around") {
                    "line 50: its last number has fewer digits"));
 }
 
+TEST_CASE("numbers of fixed width that run together are refused in any row") {
+    for (const std::string row : {"-1000.500-2000.500\n", "10000.50020000.500\n", "-1.5-2.5\n"}) {
+        for (const std::string& text : {row + "1.5 2.5\n3.5 4.5\n", "1.5 2.5\n" + row + "3.5 4.5\n",
+                                        "1.5 2.5\n3.5 4.5\n" + row}) {
+            CHECK_THAT(refusal(text), has("several numbers with no space between"));
+        }
+    }
+    for (const std::string title : {"30.12.2026\n", "580.178.04\n", "Result9.5\n"}) {
+        CHECK_THAT(parsed(title + "1.5 2.5\n").notes.at(0), has("line 1 were passed over"));
+    }
+}
+
+TEST_CASE("a line of sizes above a matrix is no row of it, and the rows must be as many") {
+    const Array array = parsed("2 3\n1.5 2 3\n4 5 6\n");
+    CHECK(array.shape == Dimensions{2, 3});
+    CHECK(values_in(array) == Numbers{1.5, 2, 3, 4, 5, 6});
+    CHECK_THAT(array.notes.at(0), has("line 1 was taken for the sizes"));
+    CHECK_THAT(refusal("3 3\n1 2 3\n4 5 6\n"), has("2 rows, where the sizes above them say 3"));
+    CHECK(parsed("2 2\n1 2\n3 4\n").size() == 6);
+}
+
+TEST_CASE("the repr of an array of ml_dtypes names its type") {
+    CHECK(parsed("array([1.5, 2], dtype=dtype(bfloat16))").type == Dtype::bf16);
+}
+
 TEST_CASE("text is read in the encoding that its byte order mark names") {
     using namespace std::string_literals;
     CHECK(values_in(parsed("\xff\xfe\x12\x22\x31\0\r\0\n\0"s)) == Numbers{-1});
