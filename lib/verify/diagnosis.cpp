@@ -53,15 +53,21 @@ std::string value_text(Dtype type, std::uint64_t bits) {
                        2 * bytes);
 }
 
+/// An integer type has no bits for a fraction or for NaN.
+std::string expected_text(Dtype type, double value) {
+    return format_of(type).is_integer() && value != std::trunc(value)
+               ? fmt::format("{:.9g}", value)
+               : value_text(type, nearest_bits(type, value));
+}
+
 Detail first_wrong_values(const DiagnosisInput& observed, std::size_t most, bool verbose) {
     const Evidence& evidence = *observed.evidence;
     Table table{.columns = {"index", "expected", "got"}};
     for (const Mismatch& wrong :
          std::span(evidence.first).first(std::min(most, evidence.first.size()))) {
-        table.rows.push_back(
-            {index_text(observed, wrong.index),
-             value_text(evidence.type, nearest_bits(evidence.type, wrong.expected.value)),
-             value_text(evidence.type, wrong.actual_bits)});
+        table.rows.push_back({index_text(observed, wrong.index),
+                              expected_text(evidence.type, wrong.expected.value),
+                              value_text(evidence.type, wrong.actual_bits)});
     }
     return {.title = verbose ? "More wrong values" : "",
             .content = std::move(table),

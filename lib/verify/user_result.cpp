@@ -38,13 +38,23 @@ std::optional<Finding> too_few_digits(const Array& actual,
                                 count_of(printed.size(), "number"))};
 }
 
-bool is_all_nan(const Array& array) {
-    for (std::size_t i = 0; i < array.values(); ++i) {
-        if (!std::isnan(array.at(i))) {
-            return false;
-        }
+/// Why no value is wrong, if that is only because none could be.
+std::optional<noise::Objection> nothing_was_verified(const Array& actual,
+                                                     const DiagnosisInput& observed) {
+    if (actual.all_of([](double value) { return std::isnan(value); })) {
+        return noise::inconclusive(
+            "Every value is NaN, in the result and in the right answer, so no number was compared.",
+            "look for the first NaN in the inputs, or in a step that both share");
     }
-    return true;
+    if (actual.all_of([](double value) { return value == 0; }) &&
+        too_few_digits(actual, observed.exact_at)) {
+        return noise::inconclusive(
+            fmt::format("The right values are so small that {} has only zeros for them, as it "
+                        "would if the kernel had never run.",
+                        shown_name(actual.name)),
+            std::string(info_of(Cause::too_few_digits).advice));
+    }
+    return std::nullopt;
 }
 
 void describe_pass(Result& result, const Array& actual, const DiagnosisInput& observed,
@@ -138,10 +148,8 @@ Result verdict_on(const Array& actual, const DiagnosisInput& observed, const std
         }
         return result;
     }
-    if (is_all_nan(actual)) {
-        objection = noise::inconclusive(
-            "Every value is NaN, in the result and in the right answer, so no number was compared.",
-            "look for the first NaN in the inputs, or in a step that both share");
+    if (auto doubt = nothing_was_verified(actual, observed)) {
+        objection = std::move(doubt);
     }
     result.findings = diagnose(observed);
     if (result.has_finding(Cause::reduced_precision) && !names_a_slip) {
@@ -149,9 +157,7 @@ Result verdict_on(const Array& actual, const DiagnosisInput& observed, const std
         result.summary = fmt::format("the {} are within {}, but were computed with too few digits",
                                      count_of(evidence.compared, "value"), bound);
     } else if (objection) {
-        result.verdict = objection->verdict;
-        result.summary = objection->summary;
-        result.findings = {objection->finding};
+        objection->apply_to(result);
     } else {
         describe_pass(result, actual, observed, bound);
     }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "lib/arrays/bad_input.hpp"
 #include "lib/base/text.hpp"
@@ -159,6 +160,41 @@ std::optional<Objection> object_to_truncation(std::span<const Residual> residual
                                            "and __float2bfloat16_rn do"}};
 }
 
+/// A mask that leaks gives every zero one small error. The test for an offset takes equal values
+/// for a single observation, and misses that. Rounding spoils only the few zeros of a ReLU whose
+/// inputs are near 0, or a row whose terms all cancel. `left_out` values have no residual, such as
+/// the zeros that are still zero.
+std::optional<Objection> object_to_lost_zeros(std::span<const Residual> residuals,
+                                              std::size_t width, std::size_t left_out,
+                                              const Limits& limits) {
+    constexpr std::size_t fewest_rows = 8;
+    constexpr std::size_t fewest_lost = 64;
+    std::size_t zeros = left_out;
+    std::array<std::size_t, 2> raised_and_lowered{};
+    std::size_t rows = 0;
+    double errors = 0;
+    for (std::size_t next_row_at = 0; const Residual& residual : residuals) {
+        zeros += residual.value == 0 ? 1 : 0;
+        if (residual.value == 0 && residual.size() > limits.offset.right / 4) {
+            ++raised_and_lowered.at(residual.error < 0 ? 1 : 0);
+            errors += residual.error;
+            rows += residual.index >= next_row_at ? 1 : 0;
+            next_row_at = round_up(residual.index + 1, width);
+        }
+    }
+    const std::size_t lost = std::ranges::max(raised_and_lowered);
+    if (rows < fewest_rows || lost < fewest_lost || 10 * lost < 9 * zeros) {
+        return std::nullopt;
+    }
+    return Objection{
+        .summary = "the values that should be 0 are not",
+        .finding = {.evidence = fmt::format("Where the right value is exactly 0, the values are on "
+                                            "average {}, and rounding errs to both sides.",
+                                            brief(errors / static_cast<double>(zeros))),
+                    .advice = "look for a mask that is too weak, or an epsilon that is added to "
+                              "the result"}};
+}
+
 }  // namespace
 
 ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precision& precision) {
@@ -207,6 +243,11 @@ ArrayNoise measure_noise(ThreadPool& pool, const Compared& arrays, const Precisi
                               ? object_to_truncation(residuals, type)
                               : std::nullopt) {
         noise.assessment.objection = std::move(truncation);
+    }
+    if (!noise.assessment.objection) {
+        const std::size_t sampled = std::min(actual->values(), most_sampled);
+        noise.assessment.objection =
+            object_to_lost_zeros(residuals, width, sampled - residuals.size(), limits);
     }
     if (doubt &&
         (!noise.assessment.objection || noise.assessment.objection->verdict != Verdict::fail)) {

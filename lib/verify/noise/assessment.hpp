@@ -34,6 +34,12 @@ struct Objection {
     Verdict verdict = Verdict::fail;  ///< Or `error`, if its cause is `inconclusive`.
     std::string summary;
     Finding finding;
+
+    void apply_to(Result& result) const {
+        result.verdict = verdict;
+        result.summary = summary;
+        result.findings = {finding};
+    }
 };
 
 Objection inconclusive(std::string evidence, std::string advice);

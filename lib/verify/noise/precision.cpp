@@ -88,7 +88,9 @@ double exact_up_to(ThreadPool& pool, const Array& expected, const Array& actual,
     // A small value may be what is left of larger sums, which were rounded.
     const bool may_cancel = !sample.empty() && *sample.begin() < 0 &&
                             std::max(-*sample.begin(), *sample.rbegin()) > limit;
-    return could_have_fractions && !may_cancel ? limit : -1;
+    // A print rounds the whole numbers that have more digits than it shows.
+    const int digits = std::min(expected.precision.digits, actual.precision.digits);
+    return could_have_fractions && !may_cancel ? std::min(limit, std::pow(10.0, digits) - 1) : -1;
 }
 
 }  // namespace

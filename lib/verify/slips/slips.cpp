@@ -47,6 +47,13 @@ std::optional<Finding> explanation(const ArrayPair& pair) {
     if (pair.evidence().mismatches == 1) {
         return unwritten(pair);
     }
+    // Equal values look the same in any order.
+    if (std::ranges::all_of(
+            pair.sample(),
+            [&](const ValuePair& value) { return value.actual == pair.actual(0); }) &&
+        pair.wrong_sample().front().actual == pair.actual(0)) {
+        return first_of(pair, {zero_stride, unwritten});
+    }
     return first_of(
         pair, {wrapped_index, permuted_axes, zero_stride, moved, wrong_pitch, lost_carry, unwritten,
                alternative<Cause::transposed>, reordered_slices, reordered_values});
@@ -57,7 +64,9 @@ std::optional<Finding> last_places(const ArrayPair& pair) {
     constexpr std::uint64_t most_ulps = 4;
     const Evidence& evidence = pair.evidence();
     if (pair.format().is_integer() || pair.format().bytes < 4 || evidence.max_ulp > most_ulps ||
-        evidence.non_finite > 0 || std::ranges::all_of(pair.sample(), [](const ValuePair& value) {
+        evidence.non_finite > 0 ||
+        !std::ranges::all_of(pair.wrong_sample(), &ValuePair::is_finite) ||
+        std::ranges::all_of(pair.sample(), [](const ValuePair& value) {
             return value.expected == std::trunc(value.expected);
         })) {
         return std::nullopt;
@@ -69,6 +78,22 @@ std::optional<Finding> last_places(const ArrayPair& pair) {
                    .advice = "leave out --rtol, --atol and --ulp, or allow a few ULPs"};
 }
 
+/// As where one array has a mask of -inf, and the other one of -1e9.
+std::optional<Finding> numbers_for_non_finite(const ArrayPair& pair) {
+    if (!std::ranges::all_of(pair.wrong_sample(), [](const ValuePair& value) {
+            return !std::isfinite(value.expected) && std::isfinite(value.actual);
+        })) {
+        return std::nullopt;
+    }
+    return Finding{.cause = Cause::non_finite,
+                   .evidence =
+                       "The values differ only where the expected one is NaN or infinity. "
+                       "The result has numbers there.",
+                   .advice =
+                       "if that is a mask, use the same value for it in both; otherwise see "
+                       "why the reference overflows, or divides 0 by 0"};
+}
+
 }  // namespace
 
 std::vector<Finding> find(const ArrayPair& pair) {
@@ -78,7 +103,7 @@ std::vector<Finding> find(const ArrayPair& pair) {
             findings.push_back(*finding);
         }
     };
-    add(first_of(pair, {last_places, explanation}));
+    add(first_of(pair, {last_places, explanation, mask_edge, numbers_for_non_finite}));
     if (!findings.empty()) {
         if (findings.front().cause == Cause::tail_unwritten) {
             add(wrong_past_index_limit(pair));

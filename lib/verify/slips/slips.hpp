@@ -54,6 +54,8 @@ std::optional<Finding> wrapped_index(const ArrayPair& pair);
 std::optional<Finding> wrong_past_index_limit(const ArrayPair& pair);
 std::optional<Finding> wrong_past_offset_limit(const ArrayPair& pair);
 std::optional<Finding> boundary(const ArrayPair& pair);
+/// `boundary`, for a causal or a sliding mask that has one diagonal too many or too few.
+std::optional<Finding> mask_edge(const ArrayPair& pair);
 std::optional<Finding> wrong_tiles(const ArrayPair& pair);
 
 }  // namespace gpudiag::slips

@@ -200,6 +200,10 @@ std::optional<Finding> permuted_axes(const ArrayPair& pair) {
 }
 
 std::optional<Finding> zero_stride(const ArrayPair& pair) {
+    // Where all values are nearly equal, any constant among them is right for the first by chance.
+    if (std::fabs(pair.at(0).error()) > 0.01 * pair.evidence().max_error) {
+        return std::nullopt;
+    }
     for (const std::size_t length : row_lengths(pair)) {
         if (pair.axes().size() > 1 && support_for_pitch(pair, {length, 0}, false, 1)) {
             return describe({.placed = length, .taken = 0});

@@ -151,19 +151,27 @@ bool tiles_are_whole(const ArrayPair& pair, const TileShape& shape, double densi
 }
 
 /// Whether the errors tend to stop at the edges of tiles. Any large patch has whole tiles inside
-/// it.
+/// it, and errors that only thin out with distance are as rare just inside an edge as beyond it.
 bool stop_at_edges(const ArrayPair& pair, const TileShape& shape, double density) {
     const auto stop_along = [&](const Axis& axis, std::size_t side) {
+        std::vector<std::size_t> inside;
         std::vector<std::size_t> outside;
         for (const ValuePair& value : pair.wrong_sample()) {
             const Range places = piece_of(axis.extent, side, axis.place_of(value.index) / side);
-            for (const std::size_t place : {places.begin - 1, places.end}) {
-                if (place < axis.extent) {
-                    outside.push_back(axis.with_place(value.index, place));
+            for (const auto& [edge, beyond] : {std::pair{places.begin, places.begin - 1},
+                                               std::pair{places.end - 1, places.end}}) {
+                if (beyond < axis.extent) {
+                    outside.push_back(axis.with_place(value.index, beyond));
+                }
+                // The value itself is known to be wrong, and says nothing of its edge.
+                if (beyond < axis.extent && edge != axis.place_of(value.index)) {
+                    inside.push_back(axis.with_place(value.index, edge));
                 }
             }
         }
-        return !outside.empty() && pair.wrong_share(outside) <= 0.7 * density;
+        const double within =
+            inside.empty() ? density : std::min(density, pair.wrong_share(inside));
+        return !outside.empty() && pair.wrong_share(outside) <= 0.7 * within;
     };
     return stop_along(shape.across, shape.width) || stop_along(shape.down, shape.height);
 }
@@ -189,6 +197,18 @@ bool is_one_large_region(const ArrayPair& pair, const TileShape& shape, double d
             (shape.width < 8 && region > tile));
 }
 
+/// Where both arrays are mostly background, as under a causal mask, a tile has few values that
+/// could be right, and looks whole for that reason alone. A ReLU leaves half of them.
+bool are_mostly_empty(const ArrayPair& pair, const TileShape& shape,
+                      const std::set<std::size_t>& corners) {
+    std::size_t values = 0;
+    for (const std::size_t corner : corners) {
+        const std::size_t index = corner * pair.parts();
+        values += shape.rows_at(index).size() * shape.columns_at(index).size();
+    }
+    return 3 * pair.evidence().mismatches < values;
+}
+
 std::optional<Finding> describe(const ArrayPair& pair, const TileShape& shape) {
     std::set<std::size_t> corners;
     for (const std::size_t index : pair.wrong_indexes()) {
@@ -203,7 +223,8 @@ std::optional<Finding> describe(const ArrayPair& pair, const TileShape& shape) {
     const bool some_are_right = std::ranges::any_of(pair.sample(), [&](const ValuePair& value) {
         return !corners.contains(shape.corner_of(value.index) / pair.parts());
     });
-    if (!some_are_right || (are_rows && corners.size() == 1)) {
+    if (!some_are_right || (are_rows && corners.size() == 1) ||
+        are_mostly_empty(pair, shape, corners)) {
         return std::nullopt;
     }
     // Two or three wrong tiles that touch look like a larger one, so a few do not settle the size.

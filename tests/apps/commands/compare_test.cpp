@@ -139,4 +139,12 @@ TEST_CASE("arrays of different formats compare, and of different shapes do not")
     CHECK(files.outcome("compare @a.bin @a.bin --dtype fp32 --shape 5x3") == "error bad-input");
 }
 
+TEST_CASE("beside whole numbers, an expected value is shown with its fraction") {
+    const FileFixture files;
+    files.put("e.npy", npy_of<float>({20.25F, 3}, {2}));
+    files.put("a.txt", "20 3\n");
+    const Result result = files.run("compare @e.npy @a.txt");
+    CHECK(std::get<Table>(result.details.at(0).content).rows.at(0).at(1) == "20.25");
+}
+
 }  // namespace gpudiag::test

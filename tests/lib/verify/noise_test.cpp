@@ -181,11 +181,17 @@ TEST_CASE(
           Verdict::fail);
 }
 
-TEST_CASE("values that print as zero have too few digits, and no wrong factor") {
+TEST_CASE("values that all print as zero are no pass, and have no wrong factor") {
     const FileFixture files;
     const Floats tiny = rounded(normal_floats(1, 100), Dtype::fp32, 1e-8);
     files.put("e.npy", npy_of(tiny, {100}));
     files.put("a.txt", text_of(tiny, 1, "{:.6f}"));
+    CHECK(files.outcome("compare @e.npy @a.txt") == "error inconclusive");
+
+    Floats with_one_shown = tiny;
+    with_one_shown[50] = 2e-6F;
+    files.put("e.npy", npy_of(with_one_shown, {100}));
+    files.put("a.txt", text_of(with_one_shown, 1, "{:.6f}"));
     CHECK(files.outcome("compare @e.npy @a.txt") == "pass too-few-digits");
 }
 
@@ -277,6 +283,53 @@ TEST_CASE("64-bit integers are compared as integers") {
     CHECK(verdict(large, "<i8", large + 1) == Verdict::fail);
     CHECK(verdict(large, "<i8", large + 1, " --atol 1") == Verdict::pass);
     CHECK(verdict(UINT64_MAX, "<u8", UINT64_MAX) == Verdict::fail);
+}
+
+TEST_CASE("zeros that all take a small value fail, and the few that a ReLU loses do not") {
+    const Floats values = rounded(normal_floats(1, 16 * count), Dtype::bf16);
+    const auto masked_with = [&](const std::function<double(double)>& fill) {
+        return rounded(
+            floats_of(values.size(),
+                      [&](auto i) { return values[i] > 0 ? values[i] : fill(values[i]); }),
+            Dtype::bf16);
+    };
+    const Floats expected = masked_with([](double /*value*/) { return 0; });
+    const Result leaking = compare(expected, masked_with([](double /*value*/) { return 1e-3; }));
+    CHECK(leaking.verdict == Verdict::fail);
+    CHECK_THAT(leaking.findings.at(0).evidence, has("exactly 0"));
+    CHECK(compare(expected, masked_with([](double value) { return value > -0.01 ? 1e-3 : 0; }))
+              .verdict == Verdict::pass);
+
+    Floats with_a_row_of_zeros = values;
+    std::fill_n(with_a_row_of_zeros.begin(), width, 0);
+    Floats cancelled = values;
+    std::fill_n(cancelled.begin(), width, 0x1p-10F);
+    CHECK(compare(with_a_row_of_zeros, cancelled).verdict == Verdict::pass);
+}
+
+TEST_CASE("an exact answer that is NaN where the expected one is a number decides nothing") {
+    const Floats expected = normal_floats(1, count);
+    Floats exact = expected;
+    std::fill_n(exact.begin() + width, width, NAN);
+    const Result result = compare(expected, expected, "", exact);
+    CHECK(result.verdict == Verdict::error);
+    CHECK_THAT(result.findings.at(0).evidence, has("x.npy has NaN") && has("index 64"));
+}
+
+TEST_CASE("against nothing but zeros, small errors ask for --atol and large ones fail") {
+    const Floats zeros(count);
+    const Result small = compare(zeros, with_noise(zeros, 1e-7));
+    CHECK(small.verdict == Verdict::error);
+    CHECK_THAT(small.findings.at(0).advice, has("--atol"));
+    CHECK(compare(zeros, with_noise(zeros, 1e-7), " --atol 1e-6").verdict == Verdict::pass);
+    CHECK(compare(zeros, with_noise(zeros, 0.01)).verdict == Verdict::fail);
+}
+
+TEST_CASE("whole numbers are held to the digits that were printed of them") {
+    const std::string expected = "2308863 7654321\n5 999999\n";
+    CHECK(verdict_on_text(expected, "2.30886e+06 7.65432e+06\n5 999999\n") == Verdict::pass);
+    CHECK(verdict_on_text(expected, "2.30886e+06 7.65432e+06\n5 999998\n") == Verdict::fail);
+    CHECK(verdict_on_text(expected, "2.30986e+06 7.65432e+06\n5 999999\n") == Verdict::fail);
 }
 
 }  // namespace gpudiag::test

@@ -295,4 +295,45 @@ TEST_CASE("a table shows where the errors lie along each axis") {
     CHECK(rows.at(2).back() == "8 to 11");
 }
 
+TEST_CASE("a mask of -1e9 for one of -inf is named, and is not called rounding") {
+    const Values values = normal_values(1, 900);
+    const auto masked_with = [&](double mask) {
+        return made_by(900, [&](std::size_t i) { return i % 30 > i / 30 ? mask : values[i]; });
+    };
+    CHECK(cause_of(compare(masked_with(-HUGE_VAL), masked_with(-1e9), Dtype::fp32, {30, 30})) ==
+          "non-finite");
+}
+
+TEST_CASE("a causal mask that is off by one is named, and not taken for wrong tiles") {
+    const std::size_t side = GENERATE(64, 300);
+    const Dtype type = GENERATE(Dtype::fp32, Dtype::fp16, Dtype::bf16);
+    const Values scores = normal_values(GENERATE(1, 2, 3), side * side);
+    const auto softmax_seeing = [&](std::size_t ahead) {
+        const Values powers = made_by(side * side, [&](std::size_t i) {
+            return i % side <= (i / side) + ahead ? std::exp(3 * scores[i]) : 0;
+        });
+        const Values sums = made_by(side, [&](std::size_t row) {
+            const auto own = std::span(powers).subspan(row * side, side);
+            return std::accumulate(own.begin(), own.end(), 0.0);
+        });
+        return made_by(side * side, [&](std::size_t i) { return powers[i] / sums[i / side]; });
+    };
+    const Result wider = compare(softmax_seeing(0), softmax_seeing(1), type, {side, side});
+    CHECK(cause_of(wider) == "boundary");
+    CHECK_THAT(wider.findings.at(0).evidence, has("row + 1 is masked in the expected array"));
+    const Result narrower = compare(softmax_seeing(5), softmax_seeing(4), type, {side, side});
+    CHECK_THAT(narrower.findings.at(0).evidence, has("row + 5 is masked in the result"));
+    CHECK_THAT(
+        compare(softmax_seeing(0), softmax_seeing(3), type, {side, side}).findings.at(0).evidence,
+        !has("off by one"));
+}
+
+TEST_CASE(
+    "a buffer of ones is not taken for values near 1 in a coarser type, or for the first of them") {
+    const Values near_one = made_by(900, [](auto i) { return 1 + (1e-4 * Random(1).normal(i)); });
+    const Result result = compare(near_one, Values(900, 1), Dtype::fp32, {30, 30});
+    CHECK(result.verdict == Verdict::fail);
+    CHECK(cause_of(result) == "unknown");
+}
+
 }  // namespace gpudiag::test

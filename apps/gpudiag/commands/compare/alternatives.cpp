@@ -1,6 +1,22 @@
 #include "apps/gpudiag/commands/compare/alternatives.hpp"
 
+#include <algorithm>
+
+#include "lib/verify/signatures.hpp"
+
 namespace gpudiag::compare {
+namespace {
+
+/// Values near 1 all round to 1, and so does a buffer of ones that no kernel updated.
+bool is_one_value_for_many(const DiagnosisInput& observed) {
+    const std::vector<std::size_t> probes = signature::probes_in({0, observed.size()}, 256);
+    const auto all_have_the_same = [&](const auto& value_at) {
+        return std::ranges::all_of(probes, [&](auto i) { return value_at(i) == value_at(0); });
+    };
+    return all_have_the_same(observed.actual_bits_at) && !all_have_the_same(observed.exact_at);
+}
+
+}  // namespace
 
 void add_alternatives(DiagnosisInput& observed, const Array& expected, Dtype type) {
     observed.exact_at = [&expected](std::size_t i) { return expected.at(i); };
@@ -34,7 +50,7 @@ void add_alternatives(DiagnosisInput& observed, const Array& expected, Dtype typ
             [=, &expected](std::size_t i) { return conjugated(i, expected.at(i)); });
     }
     // Within a tolerance that the user accepts, a coarser type is no fault.
-    if (observed.evidence->mismatches > 0) {
+    if (observed.evidence->mismatches > 0 && !is_one_value_for_many(observed)) {
         add_coarser_types(observed, type, [&expected](Narrowing narrow, std::size_t i) {
             return narrow(expected.at(i));
         });

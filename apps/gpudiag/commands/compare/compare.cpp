@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "apps/gpudiag/commands/compare/alternatives.hpp"
+#include "apps/gpudiag/commands/compare/doubts.hpp"
 #include "apps/gpudiag/commands/compare/reading.hpp"
 #include "lib/base/text.hpp"
 #include "lib/harness/user_files.hpp"
@@ -40,6 +41,13 @@ std::string tolerance_text(const Criterion& criterion) {
     }
     if (tolerance.ulps > 0) {
         parts.push_back(fmt::format("{} ULP", tolerance.ulps));
+    }
+    const auto is_rounded_in_print = [](const Array* array) {
+        return !array->is_integer() && array->print_error(1) > 0;
+    };
+    if (is_rounded_in_print(criterion.arrays.reference) ||
+        is_rounded_in_print(criterion.arrays.actual)) {
+        parts.emplace_back("half a unit in the last printed digit");
     }
     return fmt::format(
         "tolerance: {}{}", parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, " + ")),
@@ -80,6 +88,12 @@ Result verify(ThreadPool& pool, const Criterion& criterion,
     observed.pool = &pool;
     add_alternatives(observed, *reference, criterion.type);
     Result result = verdict_on(*actual, observed, "the tolerance", together);
+    if (const auto doubt =
+            together ? doubt_of_reference(result, found.evidence, criterion.arrays, criterion.type)
+                     : std::nullopt) {
+        result.mismatches = 0;
+        doubt->apply_to(result);
+    }
     add_figures(result, criterion, found);
     return result;
 }
