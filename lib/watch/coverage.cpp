@@ -68,7 +68,8 @@ void describe_coverage(const Observed& observed, Result& result) {
     add(counts.graph_launches, launches_text(counts.graph_launches) + " of graphs",
         "their kernels and copies are not seen");
     add(counts.downloads, count_of(counts.downloads, "download"),
-        share_text(counts.examined_downloads, counts.downloads) + " searched for poison and NaN");
+        share_text(counts.examined_downloads, counts.downloads) +
+            (counts.poisoned > 0 ? " searched for poison and NaN" : " searched for NaN"));
     // A failure's finding needs the screen more.
     const bool is_aside = result.verdict >= Verdict::fail;
     result.details.push_back({.content = table, .verbose = is_aside});

@@ -242,6 +242,11 @@ Issue DataFlow::never_downloaded() const {
             .may_be_consequence = true};
 }
 
+bool DataFlow::may_have_given_results() const {
+    return has_download_ || facts_.contains(trace::Fact::printing) ||
+           facts_.contains(trace::Fact::other_access);
+}
+
 void DataFlow::finish(bool has_ended_well) {
     if (!has_ended_well) {
         return;
@@ -249,9 +254,7 @@ void DataFlow::finish(bool has_ended_well) {
     for (const BufferPtr& buffer : buffers_.live()) {
         freed(buffer->allocation.buffer);
     }
-    const bool has_other_way_out =
-        facts_.contains(trace::Fact::printing) || facts_.contains(trace::Fact::other_access);
-    if (last_output_ && last_output_->buffer->writer && !has_download_ && !has_other_way_out) {
+    if (last_output_ && last_output_->buffer->writer && !may_have_given_results()) {
         issues_->add("never downloaded", 0, [&] { return never_downloaded(); });
     }
 }

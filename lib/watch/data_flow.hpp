@@ -31,6 +31,9 @@ public:
     /// `has_ended_well` is false if the process was stopped, and might have done more.
     void finish(bool has_ended_well);
 
+    /// By a download, by a kernel's printf, or through memory that is not followed.
+    [[nodiscard]] bool may_have_given_results() const;
+
 private:
     void filled(const trace::Copied& copy, Buffer& buffer, const trace::Examined* examined);
     void downloaded(const trace::Copied& copy, const trace::Examined* examined);

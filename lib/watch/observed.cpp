@@ -32,6 +32,7 @@ void Observed::merge(Observed other) {
     }
     last_failure = other.last_failure ? other.last_failure : last_failure;
     hang = hang && (!other.hang || hang->verdict >= other.hang->verdict) ? hang : other.hang;
+    unfinished = unfinished ? unfinished : other.unfinished;
     limitations.merge(other.limitations);
     device = device ? device : other.device;
     driver_cuda_version = std::max(driver_cuda_version, other.driver_cuda_version);

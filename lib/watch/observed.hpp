@@ -48,6 +48,8 @@ struct Observed {
     std::vector<Issue> issues;
     std::optional<Issue> last_failure;  ///< It explains a non-zero exit, if there is one.
     std::optional<Issue> hang;  ///< What was under way, if the process was stopped for that.
+    /// It names the kernels that had not finished when a process that gave no result ended.
+    std::optional<std::string> unfinished;
     std::set<Limitation> limitations;
     std::optional<DeviceId> device;  ///< The first that was used.
     int driver_cuda_version = 0;

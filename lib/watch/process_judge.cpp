@@ -229,6 +229,12 @@ Observed ProcessJudge::finish(const TraceEnd& end) && {
     if (end.has_timed_out) {
         observed_.hang = describe_hang(end.busy_threads);
     }
+    // Without a scan to wait for, a kernel can finish unseen.
+    if (const std::vector<LaunchPtr> suspects = unfinished_.suspects();
+        !flow_.may_have_given_results() &&
+        std::ranges::any_of(suspects, &trace::Launched::will_be_scanned)) {
+        observed_.unfinished = describe_suspects(suspects, *catalog_);
+    }
     if (end.is_incomplete) {
         observed_.limitations.insert(Limitation::incomplete_trace);
     }

@@ -61,10 +61,15 @@ std::optional<Issue> not_watched(const Run& run) {
 }
 
 Issue hang_of(const Run& run) {
+    const Finding before_cuda{.cause = Cause::hang,
+                              .evidence = "It has made no call to CUDA.",
+                              .advice = "if it is only slow to start, raise --timeout"};
+    const Finding after_cuda{
+        .cause = Cause::hang,
+        .evidence = "Every process that used CUDA has ended, and the rest waits on the host.",
+        .advice = "look at what comes after them; if that is only slow, raise --timeout"};
     Issue issue = run.observed.hang.value_or(
-        Issue{.finding = {.cause = Cause::hang,
-                          .evidence = "It has made no call to CUDA.",
-                          .advice = "if it is only slow to start, raise --timeout"}});
+        Issue{.finding = run.observed.counts.calls == 0 ? before_cuda : after_cuda});
     issue.verdict = Verdict::hang;
     issue.summary = fmt::format("the program made no progress in CUDA for {}, and was stopped",
                                 duration_text(*run.timed_out_after));
@@ -94,6 +99,34 @@ Issue unexplained_exit(const Run& run) {
                        ? "run it in a debugger, or build it with -fsanitize=address"
                        : "read the program's own message; if it compares results, judge them with "
                          "--save DIR and gpudiag compare"}};
+}
+
+/// Why a run that ended well gave nothing to judge, if it did not.
+std::optional<Issue> nothing_to_judge(const Observed& observed) {
+    const Counts& counts = observed.counts;
+    if (counts.launches + counts.uploads + counts.downloads == 0) {
+        return Issue{Verdict::error,
+                     "the program launched no kernel and copied nothing",
+                     {.cause = Cause::inconclusive,
+                      .evidence = fmt::format(
+                          "It made {} to CUDA, and none of them did work that could be judged.",
+                          count_of(counts.calls, "call")),
+                      .advice = "give it the arguments that make it use the GPU"}};
+    }
+    const bool would_pass = std::ranges::all_of(
+        observed.issues, [](const Issue& issue) { return issue.verdict == Verdict::pass; });
+    if (observed.unfinished && counts.downloads == 0 && would_pass) {
+        return Issue{
+            Verdict::error,
+            "the program ended before its kernels did, and no result came back",
+            {.cause = Cause::inconclusive,
+             .suspect = Suspect::program,
+             .evidence = fmt::format(
+                 "{} was never seen to finish. It may have failed, hung, or only needed more time.",
+                 capitalised(*observed.unfinished)),
+             .advice = "wait for it with cudaDeviceSynchronize(), and check what that returns"}};
+    }
+    return std::nullopt;
 }
 
 bool is_about_results(const Issue& issue) {
@@ -129,15 +162,9 @@ std::vector<Issue> issues_of(const Run& run) {
         } else {
             issues.push_back(std::move(exit));
         }
-    } else if (counts.launches + counts.uploads + counts.downloads == 0 && !has_failure(issues)) {
-        issues.push_back(
-            {Verdict::error,
-             "the program launched no kernel and copied nothing",
-             {.cause = Cause::inconclusive,
-              .evidence =
-                  fmt::format("It made {} to CUDA, and none of them did work that could be judged.",
-                              count_of(counts.calls, "call")),
-              .advice = "give it the arguments that make it use the GPU"}});
+    } else if (std::optional<Issue> nothing = nothing_to_judge(run.observed);
+               nothing && !has_failure(issues)) {
+        issues.push_back(*std::move(nothing));
     }
     if (run.has_children_left) {
         issues.push_back(

@@ -105,6 +105,27 @@ TEST_CASE("a program that was not watched never passes") {
            "profiler");
 }
 
+TEST_CASE("a program that ends before its kernel does never passes") {
+    for (const char* program :
+         {"$P hang no-wait", "$P illegal no-wait", R"(sh -c "timeout 2 $P hang; true")"}) {
+        expect(watched(program), Verdict::error, Cause::inconclusive, "was never seen to finish");
+    }
+}
+
+TEST_CASE("a script that waits after its use of CUDA is not said to have made no call") {
+    expect(watched(R"(--timeout 2s sh -c "$P; sleep 60")"), Verdict::hang, Cause::hang,
+           "Every process that used CUDA has ended");
+}
+
+TEST_CASE("a script whose interpreter is missing is not said to have a wrong name") {
+    CHECK_THAT(simulate(R"(printf '#!/bin/sh\r\n' >s; chmod +x s; watch ./s)").out, has("#! line"));
+}
+
+TEST_CASE("run never writes its result over a file that an option of the program names") {
+    CHECK(simulate("echo 81 >in.txt; watch -o in.txt -- $P --input=in.txt; cat in.txt").out ==
+          "81\n");
+}
+
 TEST_CASE("the children of a program are watched too") {
     const Result result = watched(R"(bash -c "for i in {1..20}; do $P; done; $P tail; $P")");
     expect(result, Verdict::fail, Cause::tail_unwritten, "232 of 1,000");

@@ -56,6 +56,9 @@ int main(int argc, char** argv) {
         cuLaunchKernel(reinterpret_cast<CUfunction>(&kernel), grid, 1, 1, block, 1, 1, 0, nullptr,
                        arguments.data(), nullptr);
     }
+    if (words.contains("no-wait")) {
+        return 0;
+    }
     cuMemcpyDtoH(values.data(), y, n * sizeof(float));
     std::cout << "the last is " << values.back() << '\n' << std::flush;
     if (words.contains("crash")) {

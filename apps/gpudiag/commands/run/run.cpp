@@ -5,6 +5,7 @@
 
 #include "apps/gpudiag/build_facts.hpp"
 #include "apps/gpudiag/commands/run/session.hpp"
+#include "lib/arrays/file_store.hpp"
 #include "lib/base/text.hpp"
 #include "lib/platform/shell.hpp"
 #include "lib/platform/system.hpp"
@@ -68,12 +69,21 @@ std::optional<int> execute(const Request& request, const Params& params, Record&
     return outcome.interruption;
 }
 
+/// All that may name a file which the program reads, as `data.txt` and `--input=data.txt` do.
+std::vector<std::string> inputs_of(const std::vector<std::string>& program) {
+    std::vector<std::string> inputs{std::string(standard_input)};
+    for (const std::string& word : program) {
+        inputs.insert(inputs.end(), {word, word.substr(word.find('=') + 1)});
+    }
+    return inputs;
+}
+
 Invocation invoke(const Arguments& arguments, const CommonOptions& options) {
     if (options.program.empty()) {
         throw UsageError("name the program to run; for example: gpudiag run -- ./a.out");
     }
     const Params params(parameters(), arguments);
-    Invocation invocation = output_of(options, options.program);
+    Invocation invocation = output_of(options, inputs_of(options.program));
     const auto folder = [&](const std::string& name, auto read) {
         return params.given(name) ? read_option("--" + name, params.text(name), read) : "";
     };

@@ -46,19 +46,27 @@ void require_no_profiler() {
     }
 }
 
+std::string advice_on_start(const std::string& name, std::error_code error) {
+    std::error_code ignored;
+    const bool exists = fs::is_regular_file(name, ignored);
+    if (exists && name.find('/') == std::string::npos) {
+        return "name a program in this folder as ./" + name;
+    }
+    return exists && error == std::errc::no_such_file_or_directory
+               ? "it is there, so its interpreter is not: check its #! line, which must not end in "
+                 "CR LF"
+               : "check its name, and that it may be executed";
+}
+
 std::unique_ptr<Program> start(const Program::Options& options) {
     try {
         return std::make_unique<Program>(options);
     } catch (const std::system_error& error) {
         const std::string& name = options.arguments.front();
-        std::error_code ignored;
-        const bool is_here =
-            name.find('/') == std::string::npos && fs::is_regular_file(name, ignored);
         throw Error({.cause = Cause::bad_input,
                      .summary = "the program could not be started",
                      .evidence = fmt::format("'{}': {}.", name, error.code().message()),
-                     .advice = is_here ? "name a program in this folder as ./" + name
-                                       : "check its name, and that it may be executed"});
+                     .advice = advice_on_start(name, error.code())});
     }
 }
 
