@@ -140,4 +140,16 @@ TEST_CASE("on a GPU a report passes, is short, and names no card in full", "[gpu
     CHECK((card.serial.empty() || !contains(all, card.serial)));
 }
 
+TEST_CASE("on a GPU the long checks of a thorough report are right", "[gpu][alone]") {
+    require_gpu();
+    const ShellResult ran =
+        shell("gpudiag report -d 0 --thorough --duration 18s --only burn,memory,sm-sweep --json");
+    const std::vector<Result> results = ran.record().results;
+    REQUIRE(results.size() == 4);
+    for (const Result& result : results) {
+        INFO(describe(result));
+        CHECK((result.is_right() && result.compared > 0));
+    }
+}
+
 }  // namespace gpudiag::test
