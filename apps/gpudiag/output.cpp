@@ -27,6 +27,15 @@ bool attempt(const std::filesystem::path& path, const std::function<void()>& wri
     }
 }
 
+/// An earlier run's measurements are worth more than none. Says so if they are kept.
+bool may_replace(const std::filesystem::path& path, bool has_measurements) {
+    if (std::error_code ignored; has_measurements || !std::filesystem::exists(path, ignored)) {
+        return true;
+    }
+    print_error(fmt::format("nothing was measured, so '{}' stays as it was", path.string()));
+    return false;
+}
+
 bool wants_colour() { return is_terminal(stdout) && environment_variable("NO_COLOR").empty(); }
 
 }  // namespace
@@ -59,8 +68,12 @@ bool deliver(const Record& record, std::span<const Result> sampled, const Invoca
     for (const OutputFile& file : invocation.outputs) {
         write(file.path, [&](std::ostream& out) { out << render(record, file.format, in_files); });
     }
-    write(invocation.plot, [&](std::ostream& out) { out << render_plot(record); });
-    write(invocation.samples, [&](std::ostream& out) { write_samples(out, sampled); });
+    if (may_replace(invocation.plot, has_series(record))) {
+        write(invocation.plot, [&](std::ostream& out) { out << render_plot(record); });
+    }
+    if (may_replace(invocation.samples, has_samples(sampled))) {
+        write(invocation.samples, [&](std::ostream& out) { write_samples(out, sampled); });
+    }
 
     std::string shown = render(
         record, invocation.format,

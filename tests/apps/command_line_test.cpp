@@ -167,11 +167,25 @@ TEST_CASE("an output file keeps its mode") {
 }
 
 TEST_CASE("an output never replaces the file on standard input") {
-    const std::string command = GENERATE("compare other.txt - -o in.txt", "merge - -o in.txt");
+    const std::string command =
+        GENERATE("compare other.txt - -o in.txt", "merge - -o in.txt", "run -o in.txt -- cat");
     const ShellResult ran =
         shell("echo 1 2 | tee other.txt >in.txt; gpudiag " + command + " <in.txt; cat in.txt");
     CHECK(ran.out == "1 2\n");
     CHECK(contains(ran.err, "is also an input"));
+}
+
+TEST_CASE("a run that measured nothing leaves an earlier run's samples and plot alone") {
+    const ShellResult ran = shell(
+        "echo old | tee s.csv >p.svg; gpudiag idle-latency -d cpu --inject crash --samples s.csv "
+        "--plot p.svg >/dev/null; cat s.csv p.svg");
+    CHECK(ran.out == "old\nold\n");
+    CHECK_THAT(ran.err, has("'s.csv' stays as it was"));
+}
+
+TEST_CASE("one file cannot take both the samples and the result") {
+    CHECK_THAT(shell("gpudiag idle-latency -d cpu --samples s.csv -o ./s.csv").err,
+               has("both name"));
 }
 
 TEST_CASE("redacted paths can be pasted into a shell") {

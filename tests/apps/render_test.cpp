@@ -114,6 +114,15 @@ TEST_CASE("a long command is broken so that it still runs as one") {
     CHECK(shell(text).out == "--a|" + name + "|--b|2|");
 }
 
+TEST_CASE("a word with line breaks and tabs is shown so that it can be pasted") {
+    const std::string word = "if x:\n\n\tprint('\\n')\n";
+    CHECK(shell(wrapped_command("printf %s " + shell_word(word), 0)).out == word);
+}
+
+TEST_CASE("a path is never broken at a space of its own") {
+    CHECK(wrapped("in my\\ arrays", 72, 0) == "in\nmy\\ arrays\n");
+}
+
 TEST_CASE("JUnit has no character that XML forbids") {
     CHECK(contains(render(record_with("a\uFFFEz\uFFFF\uFFFD"), Format::junit),
                    "a\\ufffez\\uffff\uFFFD"));

@@ -33,6 +33,8 @@ Start from what you see:
       gpudiag svd --threads 20          calls cuSOLVER from many threads
   It is slow after a pause
       gpudiag idle-latency              finds the slow phase, and what cures it
+  It worked before, or elsewhere
+      gpudiag diff old.json new.json    shows what changed between two records
   Is this card good?
       gpudiag report                    takes seconds, and is ready to paste
       gpudiag burn --duration 10m       checks every result under full load

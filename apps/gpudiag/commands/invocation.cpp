@@ -143,6 +143,10 @@ Invocation output_of(const CommonOptions& options, const std::vector<std::string
     }
     for (const std::string& path : options.outputs) {
         invocation.outputs.push_back(read_option("--output", path, read_output));
+        if (options.samples && fs::weakly_canonical(fs::absolute(path)) ==
+                                   fs::weakly_canonical(fs::absolute(*options.samples))) {
+            throw UsageError(fmt::format("--output and --samples both name '{}'", path));
+        }
         for (const std::string& input : inputs) {
             if (std::error_code missing;
                 input == standard_input

@@ -11,6 +11,8 @@
 namespace gpudiag {
 namespace {
 
+using namespace std::string_view_literals;
+
 /// Joins the words with spaces, and with `line_break` where the next would not fit in `width`.
 std::string fill_lines(const std::vector<std::string>& words, std::size_t taken, std::size_t indent,
                        std::size_t width, std::string_view line_break) {
@@ -28,6 +30,30 @@ std::string fill_lines(const std::vector<std::string>& words, std::size_t taken,
         first = false;
     }
     return text + "\n";
+}
+
+/// Cut before the words that may begin a line, but never at a space that is escaped for the shell.
+std::vector<std::string> pieces_of(std::string_view text, bool (*may_begin)(std::string_view)) {
+    std::vector<std::string> pieces;
+    for (const std::string_view word : split(text, ' ')) {
+        if (pieces.empty() || (may_begin(word) && !pieces.back().ends_with('\\'))) {
+            pieces.emplace_back(word);
+        } else {
+            pieces.back().append(" ").append(word);
+        }
+    }
+    return pieces;
+}
+
+/// `shell_word` leaves a line break or a tab as it is, which cannot be shown. bash and zsh take
+/// these in their place.
+std::string with_visible_blanks(std::string command) {
+    for (const auto& [blank, visible] : {std::pair{"'\n'"sv, "$'\\n'"}, {"\\\t"sv, "$'\\t'"}}) {
+        for (auto at = command.find(blank); at != std::string::npos; at = command.find(blank, at)) {
+            command.replace(at, blank.size(), visible);
+        }
+    }
+    return command;
 }
 
 std::string draw(const Text& text, std::size_t indent) {
@@ -89,26 +115,18 @@ std::string padded(std::string_view text, std::size_t width) {
 
 std::string wrapped(std::string_view text, std::size_t taken, std::size_t indent) {
     const std::string safe = printable(text);
-    const auto words = split(safe, ' ');
-    return fill_lines({words.begin(), words.end()}, taken, indent, screen_width, "\n");
+    const auto anywhere = [](std::string_view /*word*/) { return true; };
+    return fill_lines(pieces_of(safe, anywhere), taken, indent, screen_width, "\n");
 }
 
 std::string wrapped_command(std::string_view command, std::size_t taken) {
-    const std::string safe = printable(command);
+    const std::string safe = printable(with_visible_blanks(std::string(command)));
     // cmd and PowerShell have no mark in common for a line that goes on.
     if (conventions::is_windows || taken + width_of(safe) <= screen_width) {
         return safe + "\n";
     }
-    // A break goes before an option, and never at a space that belongs to a word.
-    std::vector<std::string> pieces;
-    for (const std::string_view word : split(safe, ' ')) {
-        if (pieces.empty() || (word.starts_with("--") && !pieces.back().ends_with('\\'))) {
-            pieces.emplace_back(word);
-        } else {
-            pieces.back().append(" ").append(word);
-        }
-    }
-    return fill_lines(pieces, taken, 2, screen_width - 2, " \\\n");
+    const auto is_option = [](std::string_view word) { return word.starts_with("--"); };
+    return fill_lines(pieces_of(safe, is_option), taken, 2, screen_width - 2, " \\\n");
 }
 
 std::string drawn(const Detail& detail, std::size_t indent) {

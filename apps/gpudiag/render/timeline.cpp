@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "apps/gpudiag/render/charts.hpp"
@@ -88,6 +89,19 @@ std::string panel(const Result& result, const Series& series) {
 }
 
 }  // namespace
+
+bool has_series(const Record& record) {
+    return std::ranges::any_of(record.results, [](const Result& result) {
+        return std::ranges::any_of(result.details, [](const Detail& detail) {
+            return std::holds_alternative<Series>(detail.content);
+        });
+    });
+}
+
+bool has_samples(std::span<const Result> results) {
+    return std::ranges::any_of(results,
+                               [](const Result& result) { return !result.samples.values.empty(); });
+}
 
 std::string render_plot(const Record& record) {
     std::string panels;

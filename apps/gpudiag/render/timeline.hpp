@@ -8,6 +8,9 @@
 /// The files of a check that measures over time.
 namespace gpudiag {
 
+bool has_series(const Record& record);
+bool has_samples(std::span<const Result> results);
+
 /// A picture for a forum post, with a panel for each result that has a `Series`.
 std::string render_plot(const Record& record);
 

@@ -122,7 +122,7 @@ const std::vector<Parameter>& parameters() {
     static const std::vector<Parameter> list{
         flag_parameter("quick", "Take a few seconds, for a scheduler's hook"),
         flag_parameter("thorough", "Accept a new card: add long load, and test it while it is hot"),
-        duration_parameter("duration", "45m", "How long that takes"),
+        duration_parameter("duration", "45m", "How long --thorough takes"),
         checks_parameter("only", "Run these checks alone, named with commas"),
         checks_parameter("skip", "Leave these checks out"),
     };
