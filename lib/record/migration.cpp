@@ -70,7 +70,8 @@ void forget_idle_width(Result& result) {
 
 void add_card_fields(Result& info) {
     for (const Detail& detail : info.details) {
-        if (const auto* table = std::get_if<Table>(&detail.content); table && detail.setup) {
+        if (const auto* table = std::get_if<Table>(&detail.content);
+            table != nullptr && detail.setup) {
             std::ranges::move(card_in(*table), std::back_inserter(info.card));
         }
     }
