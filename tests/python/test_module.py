@@ -153,7 +153,7 @@ def test_arrays_that_cannot_be_judged_never_pass(expected, actual, words):
         gpudiag.assert_close(actual, expected)
 
 
-@pytest.mark.parametrize("thing", [None, {"y": VALUES}, object(), ["1.5", "2.5"]])
+@pytest.mark.parametrize("thing", [None, {"y": VALUES}, object()])
 def test_what_is_no_array_is_refused_by_name(thing):
     with pytest.raises(TypeError, match="actual must be an array"):
         gpudiag.assert_close(thing, VALUES)

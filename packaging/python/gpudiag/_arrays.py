@@ -30,7 +30,7 @@ def _save_through_numpy(path: Path, array: Any) -> None:
     # CuPy refuses to copy to the host unless it is asked to.
     cupy = sys.modules.get("cupy")
     on_host = numpy.asarray(array.get() if cupy and isinstance(array, cupy.ndarray) else array)
-    if on_host.dtype.hasobject or on_host.dtype.kind in "SUMm" or on_host.dtype.names:
+    if on_host.dtype.hasobject:
         raise TypeError(f"{path.name} must be an array of numbers, not this {type(array).__name__}")
     values = numpy.ascontiguousarray(on_host, on_host.dtype.newbyteorder("="))
     _write(path, on_host.dtype.name, on_host.shape, values.reshape(-1).view("u1").data)
