@@ -46,7 +46,7 @@ std::optional<noise::Objection> nothing_was_verified(const Array& actual,
             "Every value is NaN, in the result and in the right answer, so no number was compared.",
             "look for the first NaN in the inputs, or in a step that both share");
     }
-    if (actual.all_of([](double value) { return value == 0; }) &&
+    if (actual.is_text && actual.all_of([](double value) { return value == 0; }) &&
         too_few_digits(actual, observed.exact_at)) {
         return noise::inconclusive(
             fmt::format("The right values are so small that {} has only zeros for them, as it "

@@ -11,8 +11,6 @@
 namespace gpudiag {
 namespace {
 
-using namespace std::string_view_literals;
-
 /// Joins the words with spaces, and with `line_break` where the next would not fit in `width`.
 std::string fill_lines(const std::vector<std::string>& words, std::size_t taken, std::size_t indent,
                        std::size_t width, std::string_view line_break) {
@@ -47,13 +45,8 @@ std::vector<std::string> pieces_of(std::string_view text, bool (*may_begin)(std:
 
 /// `shell_word` leaves a line break or a tab as it is, which cannot be shown. bash and zsh take
 /// these in their place.
-std::string with_visible_blanks(std::string command) {
-    for (const auto& [blank, visible] : {std::pair{"'\n'"sv, "$'\\n'"}, {"\\\t"sv, "$'\\t'"}}) {
-        for (auto at = command.find(blank); at != std::string::npos; at = command.find(blank, at)) {
-            command.replace(at, blank.size(), visible);
-        }
-    }
-    return command;
+std::string with_visible_blanks(std::string_view command) {
+    return replaced(replaced(command, "'\n'", R"($'\n')"), "\\\t", R"($'\t')");
 }
 
 std::string draw(const Text& text, std::size_t indent) {
@@ -120,7 +113,7 @@ std::string wrapped(std::string_view text, std::size_t taken, std::size_t indent
 }
 
 std::string wrapped_command(std::string_view command, std::size_t taken) {
-    const std::string safe = printable(with_visible_blanks(std::string(command)));
+    const std::string safe = printable(with_visible_blanks(command));
     // cmd and PowerShell have no mark in common for a line that goes on.
     if (conventions::is_windows || taken + width_of(safe) <= screen_width) {
         return safe + "\n";

@@ -62,11 +62,7 @@ Arrays read_pair(Context& context) {
 }  // namespace
 
 Dimensions parse_shape(std::string_view written) {
-    std::string text(written);
-    for (std::size_t at = text.find("×"); at != std::string::npos; at = text.find("×")) {
-        text.replace(at, std::string_view("×").size(), ",");
-    }
-    std::ranges::replace(text, 'x', ',');
+    const std::string text = replaced(replaced(written, "×", ","), "x", ",");
     Dimensions shape;
     for (const std::string_view extent : split(text, ',')) {
         shape.push_back(parse_count(extent));
