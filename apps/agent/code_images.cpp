@@ -13,13 +13,15 @@ namespace {
 /// Of all images that do not lie in a file of the program's. It bounds the agent's memory.
 constexpr std::size_t max_copied_bytes = std::size_t{128} << 20U;
 
-/// Libraries also compile code, or unpack it, into memory of their own.
+/// Libraries also compile code, or unpack it, into memory of their own. So does PyTorch, for its
+/// rarer operators.
 bool is_called_by_library() {
     // The library is the caller of the agent, CUPTI and CUDA.
     constexpr std::size_t max_frames = 16;
     std::array<void*, max_frames> room{};
     return std::ranges::any_of(call_stack(room), [](const void* address) {
-        return trace::is_math_library(locate_code(address).file);
+        const std::string file = locate_code(address).file;
+        return trace::is_math_library(file) || trace::is_named_like(file, {"libtorch_cuda"});
     });
 }
 

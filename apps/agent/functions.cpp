@@ -118,6 +118,7 @@ constexpr auto by_prefix = std::to_array<std::pair<std::string_view, Row>>({
     {"cuGraphExec", {CallKind::other, decode::change_graph}},
     {"cuGraphNodeSetEnabled", {CallKind::other, decode::change_graph}},
     {"cuStreamBeginCapture", {CallKind::other, decode::always<CaptureRequest{}>}},
+    {"cuStreamEndCapture", {CallKind::other, decode::always<Fact::capture_ended>}},
     {"cuDevicePrimaryCtxRetain", {CallKind::start_up, decode::always<Fact::call>}},
     {"cuCtxCreate", {CallKind::start_up, decode::always<Fact::call>}},
     {"cuEventElapsedTime", {CallKind::other, decode::elapsed_time}},

@@ -257,6 +257,7 @@ void Watcher::succeeded(const Request& request, const CallEntryState& entry, tra
                            waited({.what = trace::Awaited::event, .event = event}, {});
                        }
                    },
+                   [&](const CaptureRequest& /*capture*/) { note(trace::Fact::capture_begun); },
                    [&](trace::Fact fact) { note(fact); },
                    [](const auto& /*other*/) {}},
         request);

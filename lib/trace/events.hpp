@@ -342,9 +342,12 @@ enum class Fact : std::uint8_t {
     unseen_access,  ///< Data can reach or leave the GPU in a way that is not recorded.
     unseen_order,   ///< Streams can wait for each other in a way that is not recorded.
     names_dropped,  ///< There are more texts, or call stacks, than the agent keeps.
+    capture_begun,  ///< The thread has begun to capture a stream's work into a graph,
+    capture_ended,  ///< or has ended that.
 };
-inline constexpr auto fact_names = name_list("call", "error-read", "timing", "printing",
-                                             "unseen-access", "unseen-order", "names-dropped");
+inline constexpr auto fact_names =
+    name_list("call", "error-read", "timing", "printing", "unseen-access", "unseen-order",
+              "names-dropped", "capture-begun", "capture-ended");
 constexpr Names names_of(Fact /*tag*/) { return fact_names; }
 
 struct Noted {

@@ -125,10 +125,11 @@ struct NeverDownloaded {
 
 enum class Certainty : std::uint8_t { possible, likely, certain };
 
-/// A launch, a copy, or else an allocation or a release in a stream.
+/// A launch, a copy, one of PyTorch's operators, or else an allocation or a release in a stream.
 struct Operation {
     LaunchPtr launch;
     CopyPtr copy;
+    std::optional<trace::TensorAccess> tensor;  ///< The operator's.
     trace::Call call;
     bool writes = false;
 };
@@ -142,6 +143,15 @@ struct Unordered {
     /// The last time that the same two calls met. A trial holds these back, because the time that a
     /// kernel takes to be compiled and loaded can put the first two in order.
     std::array<Operation, 2> latest{earlier, later};
+    bool may_be_warm_up = false;  ///< Before the capture of a graph. Its values are thrown away.
+
+    /// If one of the two is an operator, the other is this kernel of the user's own.
+    [[nodiscard]] const Launch* launch_beside_operator() const {
+        if (earlier.tensor) {
+            return later.launch.get();
+        }
+        return later.tensor ? earlier.launch.get() : nullptr;
+    }
 };
 
 /// One of PyTorch's operators, and what it does with a tensor.
@@ -155,11 +165,18 @@ struct UnorderedOperators {
     TensorUser earlier;
     TensorUser later;
     bool is_later_on_host = false;
+    bool may_be_warm_up = false;
 
-    /// As right programs do with scratch memory. A new tensor is nobody's scratch.
-    [[nodiscard]] bool both_write() const {
-        return earlier.use != trace::TensorUse::reads && later.use == trace::TensorUse::writes;
+    /// Right programs write to scratch memory from two streams. A new tensor is nobody's scratch.
+    [[nodiscard]] bool may_be_harmless() const {
+        return may_be_warm_up ||
+               (earlier.use != trace::TensorUse::reads && later.use == trace::TensorUse::writes);
     }
+};
+
+/// It ran while its thread captured a graph, and is not in that graph.
+struct EscapedCapture {
+    LaunchPtr launch;
 };
 
 /// The host may read it before it has arrived, which no call would show.
@@ -271,7 +288,7 @@ using Any = std::variant<FailedCall, KernelError, OversizedCopy, GuardWritten, S
                          UnsetRead, NonFinite, NeverDownloaded, Unordered, AsyncDownload, Replayed,
                          VaryingSum, Pauses, RunsAgree, RunsDiffer, Hang, ProgramFailed, NotJudged,
                          TensorOverrun, WrongArgumentType, UntoldStrides, UnorderedOperators,
-                         python::NonFiniteOrigin, python::WrongOperator, python::JudgedCall,
-                         python::Remark>;
+                         EscapedCapture, python::NonFiniteOrigin, python::WrongOperator,
+                         python::JudgedCall, python::Remark>;
 
 }  // namespace gpudiag::watch::facts

@@ -15,8 +15,10 @@ std::optional<Footprint> footprint_of(const facts::Operation& operation, const B
     if (copy && copy->rows != 1) {
         return std::nullopt;
     }
-    const Range bytes =
-        copy ? copy->span_at(operation.writes ? copy->to : copy->from) : Range{0, buffer.bytes()};
+    Range bytes = operation.tensor ? operation.tensor->bytes : Range{0, buffer.bytes()};
+    if (copy) {
+        bytes = copy->span_at(operation.writes ? copy->to : copy->from);
+    }
     const std::uint64_t address = buffer.allocation.address;
     Footprint footprint;
     (operation.writes ? footprint.written : footprint.read)
@@ -30,9 +32,13 @@ void settle(facts::Unordered& pair, const Footprint& earlier, const Footprint& l
     const bool both_write = earlier.written.meets(later.written);
     if (hands_over || earlier.read.meets(later.written)) {
         // What is written back as it was read changes nothing, so an update is no proof.
-        const bool is_sure =
-            !earlier.may_synchronise && !later.may_synchronise && !may_tell_host && !both_write;
-        pair.certainty = is_sure ? Certainty::certain : pair.certainty;
+        const bool is_sure = !earlier.may_synchronise && !later.may_synchronise && !may_tell_host &&
+                             !both_write && !pair.may_be_warm_up;
+        if (is_sure) {
+            pair.certainty = Certainty::certain;
+        } else if (pair.launch_beside_operator() != nullptr) {
+            pair.certainty = Certainty::likely;
+        }
         pair.earlier.writes = hands_over;
         pair.later.writes = !hands_over || both_write;
     } else if (earlier.is_whole && later.is_whole && !both_write) {

@@ -116,12 +116,18 @@ Assessment assessment_of(const facts::Unordered& pair) {
     if (pair.certainty == facts::Certainty::certain) {
         return {Verdict::fail, Cause::stream_order};
     }
+    const bool can_be_tried = pair.launch_beside_operator() == nullptr;
     return {pair.certainty == facts::Certainty::likely ? Verdict::warn : Verdict::pass,
-            Cause::stream_order, Doubt::order};
+            Cause::stream_order, can_be_tried ? Doubt::order : Doubt::none};
 }
 
 Assessment assessment_of(const facts::UnorderedOperators& pair) {
-    return {pair.both_write() ? Verdict::warn : Verdict::fail, Cause::stream_order};
+    return {pair.may_be_harmless() ? Verdict::warn : Verdict::fail, Cause::stream_order};
+}
+
+/// A right program may fill a table on its first use, wherever that falls.
+Assessment assessment_of(const facts::EscapedCapture& /*kernel*/) {
+    return {Verdict::warn, Cause::stream_order};
 }
 
 Assessment assessment_of(const facts::AsyncDownload& /*download*/) {
@@ -274,6 +280,12 @@ bool is_redundant(const Issue& issue, const std::vector<Issue>& all) {
            !has<facts::NonFinite>(all) && !has<python::NonFiniteOrigin>(all);
 }
 
+const Kernel* kernel_beside_operator(const Issue& issue) {
+    const auto* const pair = std::get_if<facts::Unordered>(&issue.facts);
+    const Launch* const launch = pair != nullptr ? pair->launch_beside_operator() : nullptr;
+    return launch != nullptr ? launch->kernel : nullptr;
+}
+
 /// What was seen of PyTorch's buffers is needless where its operators tell the same of a tensor.
 bool is_reported_by_operators(const Issue& issue, const std::vector<Issue>& all) {
     if (std::holds_alternative<facts::Unwritten>(issue.facts) ||
@@ -285,8 +297,24 @@ bool is_reported_by_operators(const Issue& issue, const std::vector<Issue>& all)
     if (std::holds_alternative<facts::NonFinite>(issue.facts)) {
         return has<python::NonFiniteOrigin>(all) || has<python::WrongOperator>(all);
     }
-    return std::holds_alternative<facts::Unordered>(issue.facts) &&
-           has<facts::UnorderedOperators>(all);
+    const auto* const pair = std::get_if<facts::Unordered>(&issue.facts);
+    return pair != nullptr && pair->launch_beside_operator() == nullptr &&
+           std::ranges::any_of(all, [&](const Issue& other) {
+               return (std::holds_alternative<facts::UnorderedOperators>(other.facts) ||
+                       kernel_beside_operator(other) != nullptr) &&
+                      assess(other).verdict >= std::max(assess(issue).verdict, Verdict::warn);
+           });
+}
+
+/// A kernel in the wrong stream meets an operator at each of its tensors. One of those will do.
+bool repeats_a_surer_pair(const Issue& issue, const std::vector<Issue>& all) {
+    const auto rank = [](const Issue& pair) {
+        return std::tuple(assess(pair).verdict, -pair.time_ns, pair.subject);
+    };
+    const Kernel* const kernel = kernel_beside_operator(issue);
+    return kernel != nullptr && std::ranges::any_of(all, [&](const Issue& other) {
+               return kernel_beside_operator(other) == kernel && rank(other) > rank(issue);
+           });
 }
 
 /// A program that fetches a varying sum twice, and then gives up, has most likely compared the two.
@@ -305,17 +333,18 @@ void blame_varying_sum(std::vector<Issue>& issues) {
     }
 }
 
-/// The worst come first. But where a program gives up by itself, a mistake inside its kernels is
-/// the likelier cause, though that alone would only be a warning.
+/// The worst come first. But where a program gives up by itself, a mistake with its kernels is the
+/// likelier cause, though that alone would only be a warning.
 std::pair<int, int> rank_of(const Issue& issue) {
     const Assessment assessment = assess(issue);
     const auto* const program = std::get_if<facts::ProgramFailed>(&issue.facts);
     const bool has_given_up = program != nullptr && !program->has_crashed && !program->exception;
-    const bool is_inside_kernel = std::holds_alternative<facts::Replayed>(issue.facts) &&
-                                  assessment.verdict == Verdict::warn &&
-                                  !assessment.may_be_consequence;
-    const Verdict verdict = is_inside_kernel ? Verdict::fail : assessment.verdict;
-    return {-static_cast<int>(verdict), has_given_up ? 2 : static_cast<int>(is_inside_kernel)};
+    const bool is_of_kernel = (std::holds_alternative<facts::Replayed>(issue.facts) ||
+                               std::holds_alternative<facts::EscapedCapture>(issue.facts) ||
+                               kernel_beside_operator(issue) != nullptr) &&
+                              assessment.verdict == Verdict::warn && !assessment.may_be_consequence;
+    const Verdict verdict = is_of_kernel ? Verdict::fail : assessment.verdict;
+    return {-static_cast<int>(verdict), has_given_up ? 2 : static_cast<int>(is_of_kernel)};
 }
 
 /// Those with equal keys keep their order.
@@ -351,7 +380,8 @@ std::vector<Issue> in_order(std::vector<Issue> issues) {
     issues = sorted_by(std::move(issues), place_in_time);
     blame_varying_sum(issues);
     std::erase_if(issues, [all = issues](const Issue& issue) {
-        return is_redundant(issue, all) || is_reported_by_operators(issue, all);
+        return is_redundant(issue, all) || is_reported_by_operators(issue, all) ||
+               repeats_a_surer_pair(issue, all);
     });
     const bool runs_agree = has<facts::RunsAgree>(issues);
     const bool has_failure = std::ranges::any_of(issues, names_a_failure);

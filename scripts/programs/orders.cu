@@ -90,6 +90,23 @@ void graph_grid_rounded_down() {
     print_sum(download(y, count));
 }
 
+/// The launch names no stream, so it runs during the capture, and the graph stays empty.
+void kernel_outside_graph() {
+    const Streams streams;
+    const int count = 1000;
+    float* x = upload(some_values(count));
+    float* y = allocate(count);
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t ready = nullptr;
+    cudaStreamBeginCapture(streams.first, cudaStreamCaptureModeGlobal);
+    square_roots<<<blocks_for(count), 256>>>(x, y, count);
+    cudaStreamEndCapture(streams.first, &graph);
+    cudaGraphInstantiate(&ready, graph);
+    cudaGraphLaunch(ready, streams.first);
+    cudaDeviceSynchronize();
+    print_sum(download(y, count));
+}
+
 /// For timing: nearly all of its work is copies.
 void many_copies() {
     const std::size_t count = 1 << 24;
@@ -112,5 +129,6 @@ int main(int argc, char** argv) {
                       {"graph-with-fork", fork_in_graph<true>},
                       {"graph-without-edge", fork_in_graph<false>},
                       {"graph-grid-rounded-down", graph_grid_rounded_down},
+                      {"kernel-outside-graph", kernel_outside_graph},
                       {"many-copies", many_copies}});
 }

@@ -29,6 +29,15 @@ def side_stream(waits: bool, records: bool) -> None:
     print(doubled[0].item(), zeros[0].item())
 
 
+def graph_with_random_numbers() -> None:
+    torch.manual_seed(1)
+    x, graph = torch.ones(1000, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = x + torch.rand_like(x)
+    graph.replay()
+    print(y[0].item())
+
+
 def download(waits: bool) -> None:
     values = torch.ones(1000, device="cuda").to("cpu", non_blocking=True).numpy()
     if waits:
@@ -51,6 +60,17 @@ def triton_copy(is_transposed: bool = False, masks: bool = True) -> None:
     print(y[0, 1].item())
 
 
+def kernel_beside_side_stream(is_in_side_stream: bool) -> None:
+    """An extension that names no stream launches in the default one, as this does."""
+    side = torch.cuda.Stream()
+    with torch.cuda.stream(side):
+        x = torch.arange(100.0, device="cuda")
+        y = torch.empty_like(x)
+        with torch.cuda.stream(side if is_in_side_stream else torch.cuda.default_stream()):
+            copy_kernel[(1,)](x, y, 100, 128, True)
+        print(y.sum().item())
+
+
 def cupy_scale(converts: bool) -> None:
     import cupy
 
@@ -63,11 +83,14 @@ PROGRAMS: dict[str, Callable[[], None]] = {
     "torch-side-stream": partial(side_stream, waits=True, records=True),
     "torch-no-wait-stream": partial(side_stream, waits=False, records=True),
     "torch-no-record-stream": partial(side_stream, waits=True, records=False),
+    "torch-graph": graph_with_random_numbers,
     "torch-download": partial(download, waits=True),
     "torch-download-read-early": partial(download, waits=False),
     "triton-copy": triton_copy,
     "triton-transposed": partial(triton_copy, is_transposed=True),
     "triton-no-mask": partial(triton_copy, masks=False),
+    "kernel-in-side-stream": partial(kernel_beside_side_stream, is_in_side_stream=True),
+    "kernel-in-default-stream": partial(kernel_beside_side_stream, is_in_side_stream=False),
     "cupy-scale": partial(cupy_scale, converts=True),
     "cupy-python-float": partial(cupy_scale, converts=False),
 }

@@ -49,11 +49,11 @@ using RuleMaker = std::unique_ptr<Rule>(const State& state, Issues& issues);
 /// Each is in the file of its name.
 RuleMaker failed_calls_rule, kernel_error_rule, out_of_bounds_rule, short_copy_rule,
     bad_values_rule, unwritten_rule, never_downloaded_rule, stream_order_rule, async_download_rule,
-    tensor_order_rule, python_arguments_rule;
+    escaped_capture_rule, tensor_order_rule, python_arguments_rule;
 
 inline constexpr std::array all_rules{
-    failed_calls_rule,   kernel_error_rule, out_of_bounds_rule,    short_copy_rule,
-    bad_values_rule,     unwritten_rule,    never_downloaded_rule, stream_order_rule,
-    async_download_rule, tensor_order_rule, python_arguments_rule};
+    failed_calls_rule,   kernel_error_rule,    out_of_bounds_rule,    short_copy_rule,
+    bad_values_rule,     unwritten_rule,       never_downloaded_rule, stream_order_rule,
+    async_download_rule, escaped_capture_rule, tensor_order_rule,     python_arguments_rule};
 
 }  // namespace gpudiag::watch

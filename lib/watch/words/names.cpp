@@ -99,8 +99,9 @@ Where Writer::where(const LaunchPtr& launch, trace::BufferId buffer) const {
 }
 
 std::string capitalised(std::string text) {
-    // CUDA's functions and PyTorch's operators keep their spelling.
-    if (!text.empty() && !text.starts_with("cu") && !text.starts_with("aten.")) {
+    // CUDA's functions keep their spelling, and so do operators such as aten.mm.
+    const bool is_operator = text.find('.') < text.find(' ');
+    if (!text.empty() && !text.starts_with("cu") && !is_operator) {
         text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
     }
     return text;

@@ -32,6 +32,7 @@ public:
     Sentences operator()(const facts::NonFinite& values) const;
     Sentences operator()(const facts::NeverDownloaded& result) const;
     Sentences operator()(const facts::Unordered& pair) const;
+    Sentences operator()(const facts::EscapedCapture& kernel) const;
     Sentences operator()(const facts::AsyncDownload& download) const;
     Sentences operator()(const facts::Replayed& kernel) const;
     Sentences operator()(const facts::VaryingSum& varying) const;

@@ -135,6 +135,31 @@ TEST_CASE("the legacy stream takes turns with blocking streams alone") {
     CHECK(uploading().launch({}).result().has_finding(Cause::stream_order));
 }
 
+TEST_CASE("a launch in the default stream is left out of the graph that its thread captures") {
+    using enum trace::Fact;
+    const auto note = [](trace::Fact fact, std::uint32_t thread = 1) {
+        return trace::Noted{{.thread = thread}, fact};
+    };
+    const auto result = [](MadeTrace& made) { return made.wait().result(); };
+    const Result escaped =
+        result(MadeTrace().add(note(capture_begun)).launch({}).add(note(capture_ended)));
+    CHECK(escaped.verdict == Verdict::warn);
+    CHECK(escaped.has_finding(Cause::stream_order));
+    for (MadeTrace made : {
+             MadeTrace().add(note(capture_begun)).add(note(capture_ended)).launch({}),
+             MadeTrace().add(note(capture_begun)).launch({.stream = 10}).add(note(capture_ended)),
+             MadeTrace().add(note(capture_begun, 2)).launch({}).add(note(capture_ended, 2)),
+             // The first capture failed.
+             MadeTrace()
+                 .add(note(capture_begun))
+                 .launch({})
+                 .add(note(capture_begun))
+                 .add(note(capture_ended)),
+         }) {
+        CHECK(result(made).verdict == Verdict::pass);
+    }
+}
+
 TEST_CASE("two reads are no race, and nor are two parts of one buffer") {
     CHECK(MadeTrace()
               .launch({.stream = 10})

@@ -62,6 +62,21 @@ Result host_beside_copy(bool is_download, trace::TensorUse use, bool waits = fal
     return made.result();
 }
 
+/// It reads buffer 1 and writes buffer 2. Only a captured launch has arguments from Python.
+void launch_own(MadeTrace& made, bool is_captured = true) {
+    made.launch({.python_arguments = is_captured ? "[]" : ""});
+}
+
+Result kernel_after_operator(trace::TensorAccess access, bool waits = false) {
+    MadeTrace made;
+    operate(made, 1, 10, access);
+    if (waits) {
+        made.add(trace::EventRecorded{5, 10}).add(trace::StreamWaited{trace::legacy_stream, 5});
+    }
+    launch_own(made);
+    return made.wait().result();
+}
+
 Result launch_with(const std::vector<std::string>& arguments) {
     return MadeTrace()
         .launch({.python_arguments = fmt::format("[{}]", fmt::join(arguments, ", "))})
@@ -105,6 +120,65 @@ TEST_CASE("a new tensor in memory that another stream still reads lacks record_s
     REQUIRE(result.verdict == Verdict::fail);
     CHECK_THAT(result.findings.front().advice, has("record_stream"));
     CHECK(result.findings.front().where.line == 1);
+}
+
+TEST_CASE("a missing wait is only a warning in the warm-up before a graph is captured") {
+    const auto verdict = [](bool looks_at_values, bool goes_on) {
+        MadeTrace made;
+        operate(made, 1, 10, {1, {0, 400}, makes});
+        operate(made, 2, 11, {1, {0, 400}, reads});
+        if (looks_at_values) {
+            made.add(trace::Copied{.call = made.call("cudaMemcpy", trace::CallKind::copy),
+                                   .stream = 11,
+                                   .from = {trace::Space::device, 2},
+                                   .to = {trace::Space::pageable},
+                                   .row_bytes = 4});
+        }
+        made.add(trace::Noted{.fact = trace::Fact::capture_begun});
+        if (goes_on) {
+            operate(made, 3, 11, {1, {0, 400}, reads});
+        }
+        return made.wait().result().verdict;
+    };
+    CHECK(verdict(false, false) == Verdict::warn);
+    CHECK(verdict(true, false) == Verdict::fail);
+    CHECK(verdict(false, true) == Verdict::fail);
+}
+
+TEST_CASE("a kernel in the default stream must wait for the operator that makes its input") {
+    const Result result = kernel_after_operator({1, {0, 400}, makes});
+    CHECK(result.verdict == Verdict::warn);
+    REQUIRE(result.findings.size() == 1);
+    CHECK(result.findings.front().where.kernel == "add");
+    CHECK_THAT(result.findings.front().evidence, has("fit.py:1") && !has("--thorough"));
+    CHECK_THAT(result.findings.front().advice, has("getCurrentCUDAStream"));
+    CHECK(kernel_after_operator({1, {0, 400}, makes}, true).findings.empty());
+    CHECK(kernel_after_operator({1, {400, 800}, makes}).findings.empty());
+    CHECK(kernel_after_operator({1, {0, 400}, reads}).findings.empty());
+    CHECK(kernel_after_operator({2, {0, 400}, reads}).findings.empty());  // It takes a replay.
+}
+
+TEST_CASE("a kernel in the wrong stream is one finding, in whichever launch it goes wrong") {
+    const auto result = [](bool is_own) {
+        MadeTrace made;
+        launch_own(made, is_own);
+        made.wait();
+        operate(made, 1, 10, {1, {0, 400}, makes});
+        operate(made, 2, 10, {2, {0, 400}, makes});
+        launch_own(made, false);
+        return made.wait().result();
+    };
+    CHECK(result(true).findings.size() == 1);
+    CHECK(result(false).findings.empty());
+}
+
+TEST_CASE("a tensor that gets the memory which a kernel still reads lacks record_stream") {
+    MadeTrace made;
+    made.launch({.stream = 11, .python_arguments = "[]"});
+    operate(made, 1, 10, {1, {0, 400}, makes});
+    const Result result = made.wait().result();
+    REQUIRE(result.findings.size() == 1);
+    CHECK_THAT(result.findings.front().advice, has("record_stream") && !has("default"));
 }
 
 TEST_CASE("the host may not read a download, or write to an upload, that is under way") {

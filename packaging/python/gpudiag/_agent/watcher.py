@@ -14,9 +14,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import cuda_link
 from .accesses import HostReads, accesses_of
-from .compiler import hide_compiling, hide_tuning
 from .dynamo import outside_dynamo
 from .frames import place_of_exception, raise_if_programs
+from .hidden import hide_compiling, hide_start_of_capture, hide_tuning
 from .journal import Journal
 from .named_tensors import is_refusal_of_names, make_named, makes_names, stop_before_renaming
 from .non_finite import NonFiniteTracker
@@ -62,13 +62,14 @@ class Watcher(TorchDispatchMode):  # type: ignore[misc]
         self.remarks = Remarks(journal, self.places)
         self.sampler = Sampler(self, journal, FIRST_CALLS[watch], self._note_gap)
         self.host_reads = HostReads(cuda, self.places)
-        self.compilations = 0
+        self.reasons_to_hide = 0
 
     def begin(self) -> None:
         """On this thread, and on autograd's."""
         outside_dynamo(cuda_link.answer)
         keep_subclasses_working(self)
         stop_before_renaming(self._stop_for_names)
+        hide_start_of_capture(self._hidden, torch.cuda.CUDAGraph)
         if self.watch != "all":  # That run judges the operators inside them too.
             self.usual_paths = UsualPaths(self, self.places, self._observe)
         register_optimizer_step_post_hook(self._after_step)
@@ -107,7 +108,7 @@ class Watcher(TorchDispatchMode):  # type: ignore[misc]
         self, overload: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kwargs = {} if kwargs is None else kwargs
-        if not isinstance(overload, torch._ops.OpOverload) or self.compilations:
+        if not isinstance(overload, torch._ops.OpOverload) or self.reasons_to_hide:
             return call_unchanged(overload, args, kwargs)
         operator = operator_of(overload)
         if makes_names(operator, kwargs):
@@ -145,7 +146,7 @@ class Watcher(TorchDispatchMode):  # type: ignore[misc]
 
     def _observe(self, call: Call) -> None:
         """It ran above autograd and autocast, which must not see the agent's own calls."""
-        if self.compilations or self.sampler.spent.is_set() or _is_capturing():
+        if self.reasons_to_hide or self.sampler.spent.is_set() or _is_capturing():
             return
         if all(map(is_plain, call.outputs)) and self._may_wait_for(call.tensors):
             with torch.no_grad(), torch._C._DisableAutocast():
@@ -202,13 +203,13 @@ class Watcher(TorchDispatchMode):  # type: ignore[misc]
 
     @contextlib.contextmanager
     def _hidden(self) -> Iterator[None]:
-        self.compilations += 1
+        self.reasons_to_hide += 1
         self.cuda.hide(+1)
         try:
             yield
         finally:
             self.cuda.hide(-1)
-            self.compilations -= 1
+            self.reasons_to_hide -= 1
 
     def _look(self, call: Call | None, work: Callable[..., T], *arguments: Any) -> T | None:
         """Neither the program's modes nor the agent in CUDA see it, and its errors stay here."""

@@ -1,6 +1,7 @@
-"""Hides the work of torch.compile itself, which folds constants and times kernels on the GPU.
+"""Hides work on the GPU that is PyTorch's own, and none of the program's.
 
-That is none of the program's, and a later run finds it in a cache and does not repeat it.
+torch.compile folds constants and times kernels. A later run finds that in a cache, and does not
+repeat it.
 """
 
 import contextlib
@@ -25,11 +26,20 @@ def hide_compiling(hide: Hide, callback: Any) -> None:
 
 
 def hide_tuning(hide: Hide, heuristics: Any) -> None:
-    usual = heuristics.CachingAutotuner.bench
+    _hide_method(hide, heuristics.CachingAutotuner, "bench")
+
+
+def hide_start_of_capture(hide: Hide, graph_class: type) -> None:
+    """It sets the graph's seed in one stream. A replay does so in another, and does not wait."""
+    _hide_method(hide, graph_class, "capture_begin")
+
+
+def _hide_method(hide: Hide, owner: type, name: str) -> None:
+    usual = getattr(owner, name)
 
     @functools.wraps(usual)
-    def bench(*arguments: Any, **options: Any) -> Any:
+    def method(*arguments: Any, **options: Any) -> Any:
         with hide():
             return usual(*arguments, **options)
 
-    heuristics.CachingAutotuner.bench = bench
+    setattr(owner, name, method)
