@@ -83,8 +83,10 @@ StepFingerprint fingerprint_of(const LaunchStep& step, const State& state) {
         const BufferPtr buffer = state.buffers.find(scan.buffer);
         DataFingerprint& data =
             print.data.emplace_back(data_of(scan.statistics, scan.bytes.size(), buffer.get()));
-        if (const auto use = std::ranges::find(step.uses, buffer, &Use::buffer);
-            use != step.uses.end() && use->before && !buffer->is_suballocated) {
+        const auto use = std::ranges::find(step.uses, buffer, &Use::buffer);
+        if (buffer && buffer->is_suballocated) {
+            data.was_unset = buffer->allocation.is_poisoned;  // Any of its arrays may be new.
+        } else if (use != step.uses.end() && use->before) {
             data.was_unset = use->before->poison > 0;
             data.is_unset_input =
                 use->was_wholly_unset() && use->is_unchanged() && launch.covers(buffer->elements());

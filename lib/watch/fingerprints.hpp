@@ -19,7 +19,7 @@ struct DataFingerprint {
     std::uint64_t poison = 0;
     std::optional<Dtype> type;
     trace::BufferId buffer = 0;
-    bool was_unset = false;       ///< Before the launch, it had poison in it.
+    bool was_unset = false;       ///< Before the launch, it may have had poison in it.
     bool is_unset_input = false;  ///< It was all poison, and the launch left it so.
 };
 
