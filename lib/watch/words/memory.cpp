@@ -143,9 +143,10 @@ Sentences Writer::operator()(const facts::NonFinite& values) const {
     if (symbols_->is_pytorch()) {
         return {summary,
                 fetch +
-                    " No operator that was watched made them, and a plain run watches only "
-                    "samples of them.",
-                "run it with --thorough, which follows each NaN from the operator that made it",
+                    " No operator that was watched made them. A plain run watches samples of the "
+                    "operators, and --thorough all of them.",
+                "if --thorough names no operator, look in your data, your own kernels and any "
+                "compiled code",
                 where(values.download->call)};
     }
     if (origin == nullptr || origin->is_after_gap) {
@@ -153,7 +154,8 @@ Sentences Writer::operator()(const facts::NonFinite& values) const {
                 fetch +
                     " Not every launch before it was scanned, so the kernel that made them is not "
                     "known.",
-                "run it with --thorough, or on a smaller input, so that every launch is scanned",
+                "run it on a smaller input, so that every launch is scanned; --thorough scans more "
+                "than a plain run",
                 where(values.download->call, values.download->from.buffer)};
     }
     return {
