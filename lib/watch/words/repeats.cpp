@@ -59,7 +59,12 @@ Sentences difference_at(const facts::RunsDiffer& runs, const std::string& step) 
         case upload:
             return other_inputs("They first differ at " + step + ", which sent other values.");
         case other_calls:
-            return other_inputs("The program itself took another way, at " + step + ".");
+            return {"the runs made different calls, so their results differ",
+                    "They first differ at " + step + ". So the runs say nothing about a race.",
+                    "fix the program's random seeds, and turn off autotuning, such as "
+                    "cudnn.benchmark, which picks kernels by their timing",
+                    {},
+                    Suspect::input};
         case arguments:
             return other_inputs(
                 "They first differ at " + step +
