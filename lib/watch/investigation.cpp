@@ -195,9 +195,10 @@ void Investigation::describe_operator_run(Result& result) const {
                                           ", so later ones were not seen."));
         }
     } else if (!versions().empty()) {
-        describe_samples(first_journal_, result);
+        describe_samples(first_journal_, options_.runs > 1, result);
     } else if (first_.limitations.contains(Limitation::pytorch_operators)) {
-        describe_samples({.why_unwatched = "that takes Python, without -I, -E or -S"}, result);
+        describe_samples({.why_unwatched = "that takes Python, without -I, -E or -S"}, false,
+                         result);
     }
 }
 

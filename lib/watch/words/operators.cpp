@@ -123,14 +123,19 @@ Sentences Writer::operator()(const python::Remark& remark) const {
 }
 // NOLINTEND(readability-convert-member-functions-to-static)
 
-void describe_samples(const python::Journal& journal, Result& result) {
-    std::string text = fmt::format(
-        "PyTorch's operators: {} watched{}. With more than one run, --thorough holds them to the "
-        "CPU{}.",
-        count_of(journal.watched_calls, "call"), journal.has_gaps ? ", in samples" : "",
-        journal.has_gaps ? ", and misses no NaN" : "");
+void describe_samples(const python::Journal& journal, bool is_repeated, Result& result) {
+    std::string text =
+        fmt::format("PyTorch's operators: {} watched{}", count_of(journal.watched_calls, "call"),
+                    journal.has_gaps ? ", in samples" : "");
     if (!journal.why_unwatched.empty()) {
         text = unwatched_text(journal);
+    } else if (is_repeated) {
+        text +=
+            ", only for the order of streams. A plain run or --thorough follows NaN and "
+            "uninitialised tensors.";
+    } else {
+        text += fmt::format(". With more than one run, --thorough holds them to the CPU{}.",
+                            journal.has_gaps ? ", and misses no NaN" : "");
     }
     result.details.push_back({.content = Text{text}, .verbose = result.verdict != Verdict::pass});
     result.measure("operator_calls_watched", journal.watched_calls);

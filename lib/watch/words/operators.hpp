@@ -13,8 +13,8 @@ Where where_of(const python::Place& place);
 /// " at train.py:12, in layers.2.up, in step 8", or as much of that as is known.
 std::string at(const python::Place& place);
 
-/// Says how many calls a plain run looked at.
-void describe_samples(const python::Journal& journal, Result& result);
+/// Says how many calls were looked at without --thorough. Runs that are repeated skip their values.
+void describe_samples(const python::Journal& journal, bool is_repeated, Result& result);
 
 /// Says which operators were recomputed, which lose the most accuracy, and which were left out.
 void describe_operators(const python::Journal& journal, Result& result);

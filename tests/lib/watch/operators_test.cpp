@@ -113,6 +113,18 @@ TEST_CASE("a plain run names the line of the exception that ended it, and makes 
     CHECK_THAT(finding.evidence, has("KeyError"));
 }
 
+TEST_CASE("a pass of repeated runs says that the values of tensors were not followed") {
+    const auto note_after = [](std::size_t runs) {
+        watch::Investigation investigation({.runs = runs});
+        while (investigation.next()) {
+            investigation.add(run_with("", true));
+        }
+        return std::get<Text>(investigation.result().details.back().content).text;
+    };
+    CHECK_THAT(note_after(3), has("only for the order of streams"));
+    CHECK_THAT(note_after(1), !has("only for the order of streams"));
+}
+
 TEST_CASE("two records name the first operator that differs on equal inputs") {
     const auto result_with = [](std::string_view second, std::string_view third) {
         const auto call = [](std::string_view name, std::string_view in, std::string_view out) {
