@@ -186,6 +186,7 @@ void Investigation::add_operators(Run run) {
 }
 
 void Investigation::describe_operator_run(Result& result) const {
+    const bool is_repeated = options_.runs > 1;
     if (operators_) {
         describe_operators(operators_->journal, result);
         result.details.push_back(operator_table(operators_->journal.hashed));
@@ -195,9 +196,9 @@ void Investigation::describe_operator_run(Result& result) const {
                                           ", so later ones were not seen."));
         }
     } else if (!versions().empty()) {
-        describe_samples(first_journal_, options_.runs > 1, result);
+        describe_samples(first_journal_, is_repeated, result);
     } else if (first_.limitations.contains(Limitation::pytorch_operators)) {
-        describe_samples({.why_unwatched = "that takes Python, without -I, -E or -S"}, false,
+        describe_samples({.why_unwatched = "that takes Python, without -I, -E or -S"}, is_repeated,
                          result);
     }
 }

@@ -31,6 +31,22 @@ std::string unwatched_text(const python::Journal& journal) {
     return fmt::format("PyTorch's operators were not watched: {}.", journal.why_unwatched);
 }
 
+std::string samples_text(const python::Journal& journal, bool is_repeated) {
+    if (!journal.why_unwatched.empty()) {
+        return unwatched_text(journal);
+    }
+    const std::string watched =
+        fmt::format("PyTorch's operators: {} watched{}", count_of(journal.watched_calls, "call"),
+                    journal.has_gaps ? ", in samples" : "");
+    if (is_repeated) {
+        return watched +
+               ", only for the order of streams. A plain run or --thorough follows NaN and "
+               "uninitialised tensors.";
+    }
+    return fmt::format("{}. With more than one run, --thorough holds them to the CPU{}.", watched,
+                       journal.has_gaps ? ", and misses no NaN" : "");
+}
+
 std::string loss_text(const python::JudgedCall& call) {
     return fmt::format("{} in {}{} ({})", call.place.operator_name, call.precision, at(call.place),
                        brief(call.error));
@@ -124,20 +140,8 @@ Sentences Writer::operator()(const python::Remark& remark) const {
 // NOLINTEND(readability-convert-member-functions-to-static)
 
 void describe_samples(const python::Journal& journal, bool is_repeated, Result& result) {
-    std::string text =
-        fmt::format("PyTorch's operators: {} watched{}", count_of(journal.watched_calls, "call"),
-                    journal.has_gaps ? ", in samples" : "");
-    if (!journal.why_unwatched.empty()) {
-        text = unwatched_text(journal);
-    } else if (is_repeated) {
-        text +=
-            ", only for the order of streams. A plain run or --thorough follows NaN and "
-            "uninitialised tensors.";
-    } else {
-        text += fmt::format(". With more than one run, --thorough holds them to the CPU{}.",
-                            journal.has_gaps ? ", and misses no NaN" : "");
-    }
-    result.details.push_back({.content = Text{text}, .verbose = result.verdict != Verdict::pass});
+    result.details.push_back({.content = Text{samples_text(journal, is_repeated)},
+                              .verbose = result.verdict != Verdict::pass});
     result.measure("operator_calls_watched", journal.watched_calls);
 }
 
