@@ -3,7 +3,7 @@
 #include "lib/record/causes.hpp"
 #include "lib/watch/issue.hpp"
 
-/// The one place that sets verdicts and their order. A `fail` needs a fact that no right program
+/// The one place that sets verdicts. A `fail` needs a fact that no right program
 /// shows. What fits a right program too is at most a `warn`, and a `pass` is only a remark.
 namespace gpudiag::watch {
 
@@ -27,8 +27,5 @@ Assessment assess(const Issue& issue);
 
 /// Whether it is a `fail` that says more than that the program failed.
 bool names_a_failure(const Issue& issue);
-
-/// The worst first, and then the earliest, without those that another explains.
-std::vector<Issue> in_order(std::vector<Issue> issues);
 
 }  // namespace gpudiag::watch

@@ -4,6 +4,7 @@
 
 #include "lib/base/text.hpp"
 #include "lib/watch/policy.hpp"
+#include "lib/watch/ranking.hpp"
 #include "lib/watch/step_table.hpp"
 #include "lib/watch/words/coverage.hpp"
 #include "lib/watch/words/words.hpp"
